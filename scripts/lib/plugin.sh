@@ -1,0 +1,22 @@
+# shellcheck shell=bash
+# Configures and builds this project.
+
+# shellcheck disable=SC2034  # Read by the scripts that source this file.
+readonly PLUGIN=$ROOT/build/release/lib/libggml-npu.so
+
+# configure_preset PRESET [CMAKE OPTION...]
+configure_preset() (
+  need_compiler
+  need_packages libfmt-dev libcli11-dev nlohmann-json3-dev
+  cd "$ROOT" || exit
+  quietly cmake --preset "$@" || die "could not configure the $1 build"
+)
+
+# build_preset PRESET [TARGET...]: every target, if none is named.
+build_preset() (
+  preset=$1 targets=("${@:2}")
+  cd "$ROOT" || exit
+  say "Building ${targets[*]:-everything} ($preset)"
+  cmake --build --preset "$preset" --parallel "$JOBS" --target "${targets[@]:-all}" >&2 ||
+    die "the $preset build failed"
+)

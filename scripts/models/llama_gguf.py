@@ -1,0 +1,96 @@
+"""Writes a Llama model, with its output head tied to the embedding, as an F16 GGUF file."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import prod
+from pathlib import Path
+
+import gguf
+import numpy as np
+
+from models.checkpoint import Weights
+
+Shape = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Architecture:
+    name: str
+    width: int
+    feed_forward: int
+    layers: int
+    heads: int
+    kv_heads: int
+    vocabulary: int
+    context: int
+    rope_base: float
+    norm_epsilon: float
+
+    @property
+    def head_size(self) -> int:
+        return self.width // self.heads
+
+    def tensor_shapes(self) -> dict[str, Shape]:
+        """Every tensor by its GGUF name, with numpy's order of axes."""
+        kv_width = self.kv_heads * self.head_size
+        block = {
+            "attn_norm": (self.width,),
+            "attn_q": (self.width, self.width),
+            "attn_k": (kv_width, self.width),
+            "attn_v": (kv_width, self.width),
+            "attn_output": (self.width, self.width),
+            "ffn_norm": (self.width,),
+            "ffn_gate": (self.feed_forward, self.width),
+            "ffn_up": (self.feed_forward, self.width),
+            "ffn_down": (self.width, self.feed_forward),
+        }
+        shapes: dict[str, Shape] = {"token_embd.weight": (self.vocabulary, self.width)}
+        for layer in range(self.layers):
+            shapes |= {f"blk.{layer}.{part}.weight": shape for part, shape in block.items()}
+        return shapes | {"output_norm.weight": (self.width,)}
+
+
+def write(
+    architecture: Architecture,
+    add_tokenizer: Callable[[gguf.GGUFWriter], None],
+    tensor: Callable[[str, Shape], Weights],
+    output: Path,
+) -> None:
+    """Asks `tensor` for one tensor at a time, so that a large model is never all in memory."""
+    writer = gguf.GGUFWriter(output, "llama")
+    _describe(writer, architecture)
+    add_tokenizer(writer)
+
+    shapes = architecture.tensor_shapes()
+    for name, shape in shapes.items():
+        stored = _stored_type(shape)
+        writer.add_tensor_info(name, shape, stored, prod(shape) * stored.itemsize)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_ti_data_to_file()
+    for name, shape in shapes.items():
+        values = tensor(name, shape)
+        if values.shape != shape:
+            raise ValueError(f"{name} has the shape {values.shape}, not {shape}")
+        writer.write_tensor_data(values.astype(_stored_type(shape)))
+    writer.close()
+
+
+def _stored_type(shape: Shape) -> np.dtype[np.float16] | np.dtype[np.float32]:
+    # llama.cpp multiplies by a norm's scale in F32.
+    return np.dtype(np.float32) if len(shape) == 1 else np.dtype(np.float16)
+
+
+def _describe(writer: gguf.GGUFWriter, architecture: Architecture) -> None:
+    writer.add_name(architecture.name)
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_F16)
+    writer.add_embedding_length(architecture.width)
+    writer.add_feed_forward_length(architecture.feed_forward)
+    writer.add_block_count(architecture.layers)
+    writer.add_head_count(architecture.heads)
+    writer.add_head_count_kv(architecture.kv_heads)
+    writer.add_vocab_size(architecture.vocabulary)
+    writer.add_context_length(architecture.context)
+    writer.add_rope_dimension_count(architecture.head_size)
+    writer.add_rope_freq_base(architecture.rope_base)
+    writer.add_layer_norm_rms_eps(architecture.norm_epsilon)

@@ -1,0 +1,40 @@
+"""A Llama model with seeded random weights: speed and memory depend on the shapes alone."""
+
+from pathlib import Path
+
+import numpy as np
+
+from models import llama_gguf
+from models.checkpoint import Weights
+
+LLAMA_3_2_1B = llama_gguf.Architecture(
+    name="Random weights at the shapes of Llama-3.2-1B",
+    width=2048,
+    feed_forward=8192,
+    layers=16,
+    heads=32,
+    kv_heads=8,
+    vocabulary=128_256,
+    context=8192,
+    rope_base=500_000.0,
+    norm_epsilon=1e-5,
+)
+
+SEED = 1
+# Llama's initial spread. It keeps activations clear of overflow and of slow subnormals.
+STANDARD_DEVIATION = np.float32(0.02)
+
+
+def write(architecture: llama_gguf.Architecture, output: Path) -> None:
+    generator = np.random.default_rng(SEED)
+
+    def tensor(_name: str, shape: llama_gguf.Shape) -> Weights:
+        if len(shape) == 1:
+            return np.ones(shape, dtype=np.float32)
+        values = generator.standard_normal(shape, dtype=np.float32)
+        values *= STANDARD_DEVIATION
+        return values
+
+    llama_gguf.write(
+        architecture, lambda writer: writer.add_tokenizer_model("no_vocab"), tensor, output
+    )
