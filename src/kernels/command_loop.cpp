@@ -1,0 +1,63 @@
+// Resolves a command's views, and picks its portable kernel.
+#include "kernels/command_loop.h"
+
+#include "kernels/ops/ops.h"
+
+namespace npu::kernels {
+inline namespace NPU_ISA {
+namespace {
+
+void resolve_view(const Image& image, uint32_t index, Tensor& tensor) {
+    if (index == kAbsent) {
+        tensor.data = nullptr;
+        return;
+    }
+    const View& view = image.views[index];
+    tensor.data = image.buffers[view.buffer] + view.offset;
+    tensor.type = view.type;
+    tensor.layout = view.layout;
+    for (uint32_t d = 0; d < kDimensions; ++d) {
+        tensor.shape[d] = view.shape[d];
+        tensor.stride[d] = static_cast<size_t>(view.stride[d]);
+    }
+}
+
+}  // namespace
+
+void resolve(const Image& image, const Command& command, Invocation& call) {
+    call.command = &command;
+    resolve_view(image, command.destination, call.destination);
+    for (uint32_t slot = 0; slot < kMaxSources; ++slot) {
+        resolve_view(image, command.source[slot], call.source[slot]);
+    }
+}
+
+// A switch and no table of functions: device images are loaded without relocation.
+void run_portable(Team& team, const Invocation& call) {
+    switch (call.command->op) {
+    case Op::Copy: copy(team, call); break;
+    case Op::Binary: binary(team, call); break;
+    case Op::Unary: unary(team, call); break;
+    case Op::Scale: scale(team, call); break;
+    case Op::Clamp: clamp(team, call); break;
+    case Op::Glu: glu(team, call); break;
+    case Op::Norm: norm(team, call); break;
+    case Op::SumRows: sum_rows(team, call); break;
+    case Op::SoftMax: soft_max(team, call); break;
+    case Op::Rope: rope(team, call); break;
+    case Op::GetRows: get_rows(team, call); break;
+    case Op::SetRows: set_rows(team, call); break;
+    case Op::MatMul: matmul(team, call); break;
+    case Op::Attention: attention(team, call); break;
+    case Op::Im2col: im2col(team, call); break;
+    case Op::Argsort: argsort(team, call); break;
+    case Op::TopK: top_k(team, call); break;
+    }
+}
+
+void run_portable_commands(Team& team, const Image& image) {
+    run_commands(team, image, [](Team&, const Invocation&) { return false; });
+}
+
+}  // namespace NPU_ISA
+}  // namespace npu::kernels

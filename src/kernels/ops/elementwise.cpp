@@ -1,0 +1,75 @@
+// The ops whose every result depends on one element of each source.
+#include "kernels/formats/rows.h"
+#include "kernels/math/functions.h"
+#include "kernels/ops/ops.h"
+#include "kernels/share.h"
+
+namespace npu::kernels {
+inline namespace NPU_ISA {
+namespace {
+
+/// Calls `compute(x, y, out, count)` on chunks of floats. `y` is the second source, repeated, or null if there is none.
+template <class Compute>
+[[gnu::noinline]] void map_chunks(Team& team, const Invocation& call, Compute compute) {
+    const Tensor& second = call.source[1];
+    float* const x_buffer = team.scratch;
+    float* const y_buffer = x_buffer + kChunk;
+    for_each_span(team, call.destination, kChunk, [&](RowIndex at, uint32_t first, uint32_t count) {
+        const float* x = read_floats(call.source[0].row(at), first, count, x_buffer);
+        const float* y = second.present()
+                             ? read_repeating(second.repeated_row(at), second.shape[0], first, count, y_buffer)
+                             : nullptr;
+        const Row row = call.destination.row(at);
+        float* out = place_for(row, first, x_buffer);
+        compute(x, y, out, count);
+        write_floats(out, row, first, count);
+    });
+}
+
+template <class Function>
+void map_one(Team& team, const Invocation& call, Function function) {
+    map_chunks(team, call, [&](const float* x, const float*, float* out, uint32_t count) {
+        for_each_vector(count, [&](auto at) { at.put(out, function(at.get(x))); });
+    });
+}
+
+template <class Function>
+void map_two(Team& team, const Invocation& call, Function function) {
+    map_chunks(team, call, [&](const float* x, const float* y, float* out, uint32_t count) {
+        for_each_vector(count, [&](auto at) { at.put(out, function(at.get(x), at.get(y, 1))); });
+    });
+}
+
+}  // namespace
+
+void binary(Team& team, const Invocation& call) {
+    switch (call.parameters().arithmetic) {
+    case Arithmetic::Add: map_two(team, call, [](Floats x, Floats y) { return x + y; }); break;
+    case Arithmetic::Subtract: map_two(team, call, [](Floats x, Floats y) { return x - y; }); break;
+    case Arithmetic::Multiply: map_two(team, call, [](Floats x, Floats y) { return x * y; }); break;
+    case Arithmetic::Divide: map_two(team, call, [](Floats x, Floats y) { return divide(x, y); }); break;
+    }
+}
+
+void glu(Team& team, const Invocation& call) {
+    map_chunks(team, call, [&](const float* gate, const float* up, float* out, uint32_t count) {
+        activate(call.parameters().activation, gate, up, out, count);
+    });
+}
+
+void unary(Team& team, const Invocation& call) {
+    glu(team, call);  // with no second source, nothing is multiplied
+}
+
+void scale(Team& team, const Invocation& call) {
+    const ScaleParameters by = call.parameters().scale;
+    map_one(team, call, [by](Floats x) { return x * by.factor + by.bias; });
+}
+
+void clamp(Team& team, const Invocation& call) {
+    const ClampParameters to = call.parameters().clamp;
+    map_one(team, call, [to](Floats x) { return greater(lesser(x, splat(to.high)), splat(to.low)); });
+}
+
+}  // namespace NPU_ISA
+}  // namespace npu::kernels

@@ -1,0 +1,53 @@
+// The portable kernels, one an op. Every worker calls a kernel with the same validated command, and does its own share.
+// None waits for another worker, allocates, or needs more than kScratchFloats of scratch memory.
+#pragma once
+
+#include "kernels/team.h"
+#include "kernels/tensor.h"
+
+namespace npu::kernels {
+inline namespace NPU_ISA {
+
+void copy(Team& team, const Invocation& call);
+void binary(Team& team, const Invocation& call);
+void unary(Team& team, const Invocation& call);
+void scale(Team& team, const Invocation& call);
+void clamp(Team& team, const Invocation& call);
+void glu(Team& team, const Invocation& call);
+void norm(Team& team, const Invocation& call);
+void sum_rows(Team& team, const Invocation& call);
+void soft_max(Team& team, const Invocation& call);
+void rope(Team& team, const Invocation& call);
+void get_rows(Team& team, const Invocation& call);
+void set_rows(Team& team, const Invocation& call);
+void matmul(Team& team, const Invocation& call);
+void attention(Team& team, const Invocation& call);
+void im2col(Team& team, const Invocation& call);
+void argsort(Team& team, const Invocation& call);
+void top_k(Team& team, const Invocation& call);
+
+/// Whether an index that arrived as data is below `limit`. If not, the program fails.
+NPU_INLINE bool check_index(Team& team, int64_t index, uint32_t limit) {
+    if (index < 0 || index >= limit) {
+        team.fault(Fault::IndexOutOfRange);
+        return false;
+    }
+    return true;
+}
+
+/// Completes `count` products of a MatMul, from element `first` of the destination's row `at`, and stores them.
+/// `products` and `gates` are overwritten, and `buffer` holds `count` floats.
+void finish_matmul(const Invocation& call, RowIndex at, uint32_t first, uint32_t count, float* products, float* gates,
+                   float* buffer);
+
+/// The softmax of one query so far: the greatest logit, and the sum of e^(logit - greatest).
+struct RunningSoftMax {
+    float greatest;
+    float total;
+};
+
+/// Adds the head's sink, divides `sums` by the total, and stores them in the destination's row `at`.
+void finish_attention(const Invocation& call, RowIndex at, RunningSoftMax softmax, float* sums);
+
+}  // namespace NPU_ISA
+}  // namespace npu::kernels

@@ -1,0 +1,106 @@
+// The ops that sum over a row: the sum itself, the norms and softmax.
+#include "kernels/formats/rows.h"
+#include "kernels/math/functions.h"
+#include "kernels/ops/ops.h"
+#include "kernels/share.h"
+
+namespace npu::kernels {
+inline namespace NPU_ISA {
+namespace {
+
+/// The sum of term(x - centre) over a row. Each chunk has a sum of its own, which keeps long rows accurate.
+template <class Term>
+float sum_over(Row row, uint32_t length, float centre, float* buffer, Term term) {
+    float total = 0;
+    for_each_chunk(length, [&](uint32_t first, uint32_t count) {
+        const float* x = read_floats(row, first, count, buffer);
+        Floats sum = {};
+        for_each_vector(count, [&](auto at) { sum += term(at.get(x, centre) - centre); });
+        total += sum_lanes(sum);
+    });
+    return total;
+}
+
+float sum_of(Row row, uint32_t length, float* buffer) {
+    return sum_over(row, length, 0, buffer, [](Floats x) { return x; });
+}
+
+const float* read_if_present(const Tensor& tensor, RowIndex at, uint32_t first, uint32_t count, float* buffer) {
+    return tensor.present() ? read_repeating(tensor.repeated_row(at), tensor.shape[0], first, count, buffer) : nullptr;
+}
+
+}  // namespace
+
+void sum_rows(Team& team, const Invocation& call) {
+    const Tensor& input = call.source[0];
+    for_each_row(team, call.destination, [&](RowIndex at) {
+        const float sum = sum_of(input.row(at), input.shape[0], team.scratch);
+        encode(&sum, call.destination.row(at), 0, 1);
+    });
+}
+
+void norm(Team& team, const Invocation& call) {
+    const NormParameters parameters = call.parameters().norm;
+    const uint32_t length = call.destination.shape[0];
+    const auto elements = static_cast<float>(length);
+    float* const buffer = team.scratch;
+    float* const scale_buffer = buffer + kChunk;
+    float* const bias_buffer = scale_buffer + kChunk;
+    for_each_row(team, call.destination, [&](RowIndex at) {
+        const Row from = call.source[norm_slot::kInput].row(at);
+        const Row to = call.destination.row(at);
+        const float mean = parameters.centred != 0 ? divide(sum_of(from, length, buffer), elements) : 0;
+        const float squares = sum_over(from, length, mean, buffer, [](Floats x) { return x * x; });
+        const float factor = divide(1.0F, square_root(divide(squares, elements) + parameters.epsilon));
+        for_each_chunk(length, [&](uint32_t first, uint32_t count) {
+            const float* x = read_floats(from, first, count, buffer);
+            const float* scales = read_if_present(call.source[norm_slot::kScale], at, first, count, scale_buffer);
+            const float* biases = read_if_present(call.source[norm_slot::kBias], at, first, count, bias_buffer);
+            float* out = place_for(to, first, buffer);
+            for_each_vector(count, [&](auto lanes) {
+                Floats value = (lanes.get(x) - mean) * factor;
+                value = scales != nullptr ? value * lanes.get(scales) : value;
+                lanes.put(out, biases != nullptr ? value + lanes.get(biases) : value);
+            });
+            write_floats(out, to, first, count);
+        });
+    });
+}
+
+void soft_max(Team& team, const Invocation& call) {
+    const LogitParameters parameters = call.parameters().logits;
+    const Tensor& sinks = call.source[2];
+    const uint32_t length = call.destination.shape[0];
+    for_each_row(team, call.destination, [&](RowIndex at) {
+        // The destination is dense F32, and holds the row between the passes.
+        auto* const out = reinterpret_cast<float*>(call.destination.row(at).data);
+        const float slope = alibi_slope(parameters.max_bias, at.i2, call.destination.shape[2]);
+        const float sink = sinks.present() ? sinks.real(at.i2) : -kInfinity;
+        Floats greatest_lanes = splat(sink);
+        for_each_chunk(length, [&](uint32_t first, uint32_t count) {
+            const float* x = read_floats(call.source[0].row(at), first, count, team.scratch);
+            const float* mask = read_if_present(call.source[1], at, first, count, team.scratch + kChunk);
+            for_each_vector(count, [&](auto lanes) {
+                const Floats score = lanes.get(x) * parameters.scale;
+                lanes.put(out + first, mask != nullptr ? score + slope * lanes.get(mask) : score);
+                greatest_lanes = greater(lanes.get(out + first, -kInfinity), greatest_lanes);
+            });
+        });
+        const float greatest = greatest_lane(greatest_lanes);
+        float total = sinks.present() ? exponential(sink - greatest) : 0;
+        for_each_chunk(length, [&](uint32_t first, uint32_t count) {
+            Floats sum = {};
+            for_each_vector(count, [&](auto lanes) {
+                const Floats weight = bounded_exponential(lanes.get(out + first, -kInfinity) - greatest);
+                lanes.put(out + first, weight);
+                sum += weight;
+            });
+            total += sum_lanes(sum);
+        });
+        const float factor = divide(1.0F, total);
+        for_each_vector(length, [&](auto lanes) { lanes.put(out, lanes.get(out) * factor); });
+    });
+}
+
+}  // namespace NPU_ISA
+}  // namespace npu::kernels

@@ -1,0 +1,54 @@
+// How workers divide an output among them, so that each owns whole lines where the caches are not coherent.
+#pragma once
+
+#include "kernels/team.h"
+#include "kernels/tensor.h"
+
+namespace npu::kernels {
+inline namespace NPU_ISA {
+
+struct Range {
+    uint32_t begin, end;
+};
+
+/// Where part `part` of `parts` nearly equal ones starts.
+NPU_INLINE uint32_t even_cut(uint32_t count, uint32_t part, uint32_t parts) {
+    return part * (count / parts) + lesser(part, count % parts);
+}
+
+NPU_INLINE Range even_share(const Team& team, uint32_t count) {
+    return {even_cut(count, team.worker, team.workers), even_cut(count, team.worker + 1, team.workers)};
+}
+
+/// This worker's spans of `output`, numbered row by row. A span has `width` elements: a multiple of 16, or a whole row.
+Range share_of_spans(const Team& team, const Tensor& output, uint32_t width);
+
+/// This worker's share of `count` items that each write a row of `output` that data picks.
+Range share_of_scatter(const Team& team, const Tensor& output, uint32_t count);
+
+/// Calls `body(RowIndex, first, count)` for each of this worker's spans.
+template <class Body>
+NPU_INLINE void for_each_span(const Team& team, const Tensor& output, uint32_t width, Body body) {
+    const Range mine = share_of_spans(team, output, width);
+    const uint32_t length = output.shape[0];
+    const uint32_t spans_a_row = divide_up(length, width);
+    RowIndex at = output.row_index(mine.begin / spans_a_row);
+    uint32_t first = mine.begin % spans_a_row * width;
+    for (uint32_t span = mine.begin; span < mine.end; ++span) {
+        body(at, first, lesser(width, length - first));
+        first += width;
+        if (first >= length) {
+            first = 0;
+            output.advance(at);
+        }
+    }
+}
+
+/// Calls `body(RowIndex)` for each of this worker's rows.
+template <class Body>
+NPU_INLINE void for_each_row(const Team& team, const Tensor& output, Body body) {
+    for_each_span(team, output, output.shape[0], [&](RowIndex at, uint32_t, uint32_t) { body(at); });
+}
+
+}  // namespace NPU_ISA
+}  // namespace npu::kernels

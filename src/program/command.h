@@ -1,0 +1,81 @@
+// One step of a program. A command names its operands by their index in a table of views, so the offsets and lengths
+// that change from run to run stay apart from it.
+#pragma once
+
+#include <stdint.h>
+
+#include "program/parameters.h"
+
+namespace npu {
+
+/// Sources are listed in slot order, the optional ones in brackets.
+enum class Op : uint16_t {
+    Copy,       // x. Converts, and keeps the order of the elements where the shapes differ.
+    Binary,     // x, y. y repeats along every dimension.
+    Unary,      // x
+    Scale,      // x
+    Clamp,      // x
+    Glu,        // gate, up
+    Norm,       // see norm_slot
+    SumRows,    // x
+    SoftMax,    // x, [mask], [sinks]
+    Rope,       // see rope_slot
+    GetRows,    // table, indices
+    SetRows,    // rows, indices. Leaves the rest of the destination as it is.
+    MatMul,     // see matmul_slot
+    Attention,  // see attention_slot
+    Im2col,     // image
+    Argsort,    // x
+    TopK,       // x
+};
+inline constexpr uint32_t kOpCount = static_cast<uint32_t>(Op::TopK) + 1;
+
+/// normalise(x) * [scale] + [bias]
+namespace norm_slot {
+inline constexpr uint32_t kInput = 0, kScale = 1, kBias = 2;
+}
+
+/// With `kRows`, the destination is a cache, and all heads of token t go to its row rows[t].
+namespace rope_slot {
+inline constexpr uint32_t kInput = 0, kPositions = 1, kFactors = 2, kRows = 3;
+}
+
+/// activation(weights * input + [bias] + [residual]), or with a gate, activation(gate * input) * (weights * input).
+/// With `kExperts`, each column names the matrix that it is multiplied by, or -1 for a column of zeros.
+namespace matmul_slot {
+inline constexpr uint32_t kWeights = 0, kInput = 1, kExperts = 2, kGate = 3, kBias = 4, kResidual = 5;
+}
+
+/// `kRows` maps a column of the mask to a row of the keys and values; a negative one is padding.
+/// `kBiasBins` picks, for each query and column, the entry of `kBiasTable` that is added to the mask.
+namespace attention_slot {
+inline constexpr uint32_t kQueries = 0, kKeys = 1, kValues = 2, kMask = 3, kSinks = 4, kRows = 5, kBiasTable = 6,
+                          kBiasBins = 7;
+}
+
+inline constexpr uint32_t kMaxSources = 8;
+inline constexpr uint32_t kAbsent = 0xffffffff;
+
+/// Rope and Attention keep a head in scratch memory.
+inline constexpr uint32_t kMaxHeadSize = 2048;
+
+namespace command_flag {
+/// Every worker finishes all earlier commands before any starts this one.
+inline constexpr uint16_t kBarrier = 1;
+/// A MatMul's destination overlaps its input, so all of the input must be read before anything is written.
+inline constexpr uint16_t kOverwritesInput = 2;
+}  // namespace command_flag
+
+struct Command {
+    Op op = Op::Copy;
+    uint16_t flags = 0;
+    uint32_t destination = kAbsent;
+    uint32_t source[kMaxSources] = {kAbsent, kAbsent, kAbsent, kAbsent, kAbsent, kAbsent, kAbsent, kAbsent};
+    Parameters parameters = {};
+};
+static_assert(sizeof(Command) == 96, "32-bit devices read the same bytes");
+
+/// What only a device can find wrong, since it depends on data.
+enum class Fault : uint32_t { None, IndexOutOfRange };
+
+}  // namespace npu
