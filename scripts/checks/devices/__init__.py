@@ -1,0 +1,1 @@
+"""Compiles the portable kernels for the strictest chips, and checks that they could run there."""

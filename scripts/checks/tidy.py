@@ -1,0 +1,71 @@
+"""Runs clang-tidy once on each source file, though the build compiles some several times."""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+Entry = dict[str, str]
+
+
+def choose_entries(database: Iterable[Entry]) -> dict[Path, Entry]:
+    """One entry a file: real AVX-512 if there is one, as that leaves the least code unseen."""
+
+    def merit(entry: Entry) -> tuple[bool, bool]:
+        command = entry["command"].lower()
+        return "simde" not in command, "avx512" in command
+
+    return {
+        Path(entry["directory"], entry["file"]).resolve(): entry
+        for entry in sorted(database, key=merit)
+    }
+
+
+def _tidy(database_folder: str, source: Path) -> bool:
+    result = subprocess.run(
+        [
+            "clang-tidy-19",
+            "--quiet",
+            "--warnings-as-errors=*",
+            # The commands were written for GCC.
+            "--extra-arg=-Wno-unknown-warning-option",
+            "--extra-arg=-Wno-ignored-optimization-argument",
+            f"-p={database_folder}",
+            source,
+        ],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    )
+    clean = result.returncode == 0
+    print(f"clean   {source}" if clean else f"FAILED  {source}\n{result.stdout}", flush=True)
+    return clean
+
+
+def main(arguments: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser(prog="python -m checks.tidy", description=__doc__)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("database", type=Path, help="compile_commands.json")
+    parser.add_argument("sources", type=Path, nargs="+")
+    options = parser.parse_args(arguments)
+
+    entries = choose_entries(json.loads(options.database.read_text(encoding="utf-8")))
+    if unbuilt := [source for source in options.sources if source.resolve() not in entries]:
+        for source in unbuilt:
+            print(f"{source}: no target compiles it, so it cannot be checked")
+        return 1
+
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(options.jobs) as pool:
+        Path(folder, "compile_commands.json").write_text(json.dumps(list(entries.values())))
+        verdicts = list(pool.map(lambda source: _tidy(folder, source), options.sources))
+    print(f"{sum(verdicts)} of {len(verdicts)} files are clean.")
+    return 0 if all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

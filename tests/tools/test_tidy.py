@@ -1,0 +1,24 @@
+"""Which compile command clang-tidy gets for each file."""
+
+import json
+from itertools import permutations
+
+from checks.tidy import choose_entries, main
+
+
+def entry(folder, flags):
+    return {"directory": str(folder), "file": "gemm.cpp", "command": f"g++ {flags} -c gemm.cpp"}
+
+
+def test_real_avx512_is_chosen_whatever_the_order(tmp_path):
+    best = entry(tmp_path, "-mavx512f")
+    others = [entry(tmp_path, "-mavx2"), entry(tmp_path, "-DNPU_ISA=avx512_simde")]
+    for database in permutations([best, *others]):
+        assert choose_entries(database) == {tmp_path / "gemm.cpp": best}
+
+
+def test_a_source_that_no_target_compiles_fails_the_check(tmp_path, capsys):
+    database = tmp_path / "compile_commands.json"
+    database.write_text(json.dumps([entry(tmp_path, "")]))
+    assert main([str(database), str(tmp_path / "orphan.cpp")]) == 1
+    assert "orphan.cpp: no target compiles it" in capsys.readouterr().out
