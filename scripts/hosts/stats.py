@@ -1,0 +1,53 @@
+"""Reads the file that GGML_NPU_STATS names."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class DeviceStats:
+    name: str
+    runs_on: str
+    submissions: int
+    ops: Mapping[str, int]
+    fallback_ops: Mapping[str, int]
+    refused_ops: Mapping[str, int]
+
+
+def read_stats(path: Path) -> list[DeviceStats]:
+    """No file means no device: a host that fails to load the plugin carries on without it."""
+    if not path.exists():
+        return []
+    document = json.loads(path.read_text(encoding="utf-8"))
+    if document["version"] != _VERSION:
+        raise ValueError(f"{path} is of version {document['version']}, not {_VERSION}")
+    return [
+        DeviceStats(**{field.name: device[field.name] for field in fields(DeviceStats)})
+        for device in document["devices"]
+    ]
+
+
+def list_ops(counts: Mapping[str, int]) -> str:
+    ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+    return ", ".join(f"{op} {count:,}" for op, count in ranked)
+
+
+def did_work(devices: Sequence[DeviceStats]) -> bool:
+    return any(device.submissions and device.ops for device in devices)
+
+
+def why_not_whole(devices: Sequence[DeviceStats]) -> list[str]:
+    """Empty if the model ran whole: the plugin did the work, and no op fell back or was refused."""
+    reasons = [] if did_work(devices) else ["the plugin did no work"]
+    for device in devices:
+        if device.fallback_ops:
+            reasons.append(
+                f"{device.name} fell back to the CPU for {list_ops(device.fallback_ops)}"
+            )
+        if device.refused_ops:
+            reasons.append(f"{device.name} refused {list_ops(device.refused_ops)}")
+    return reasons
