@@ -1,0 +1,39 @@
+"""Assertions on a host's run, above all on where its work was done.
+
+A host that can't use the plugin carries on with its own CPU back end and succeeds, so its output
+and exit status alone prove nothing.
+"""
+
+import re
+
+from hosts.stats import did_work, why_not_whole
+
+
+def assert_ran_on(run, name="HOST0"):
+    """That device alone did work, and none of it fell back. Returns the device's stats."""
+    working = [device for device in run.devices if did_work([device])]
+    assert [device.name for device in working] == [name], run.plugin_messages or run.stderr[-2000:]
+    assert working[0].runs_on == "cpu"
+    assert working[0].fallback_ops == {}
+    return working[0]
+
+
+def assert_ran_whole(run, name="HOST0"):
+    """The same, and no op was refused."""
+    device = assert_ran_on(run, name)
+    assert why_not_whole(run.devices) == []
+    return device
+
+
+def assert_attention(device, flash):
+    assert ("FLASH_ATTN_EXT" in device.ops) == flash
+    assert ("SOFT_MAX" in device.ops) != flash
+
+
+def assert_no_failure(run):
+    """For llama.cpp's own test programs. Returns their output without its colours."""
+    output = re.sub(r"\x1b\[[\d;]*m", "", run.stdout)
+    failures = [line for line in output.splitlines() if "FAIL" in line]
+    assert not failures, "\n".join(failures[:40])
+    run.checked()
+    return output

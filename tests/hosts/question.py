@@ -1,0 +1,19 @@
+"""A question that SmolLM2 gets right in every type, for llama-completion to ask."""
+
+from hosts import prepared
+from hosts.launch import launch
+
+ANSWER = "Paris"
+TOKENS = 10
+
+
+def ask(plugin, *options, model_type="q8_0", tokens=TOKENS, settings=None, program=None):
+    command = [
+        program or prepared.native_program("llama-completion"),
+        *("--model", prepared.model(f"smollm2-135m-{model_type}")),
+        *("--prompt", "What is the capital of France?", "--single-turn", "--no-display-prompt"),
+        *("--n-predict", tokens, "--ignore-eos", "--temp", 0),
+        *("--ctx-size", 512, "--n-gpu-layers", 999),
+        *options,
+    ]
+    return launch(command, plugin, settings).checked()
