@@ -1,0 +1,79 @@
+"""The cases that llama-bench runs: prefill and decode."""
+
+import json
+import re
+from collections.abc import Sequence
+from functools import partial
+from math import prod
+from pathlib import Path
+
+from hosts.launch import Run
+from models.llama_gguf import Architecture
+from speed.case import Case, Contender, Demand
+
+# Each type of model, with the arithmetic that could multiply its weights.
+TYPES = {"q4_0": ("int4",), "q8_0": ("int8",), "q4_k_m": ("int4",), "f16": ("bf16", "f32")}
+
+# ik_llama.cpp prints messages inside the JSON array, so each result is cut out by its braces.
+_RESULT = re.compile(r"^\s*\{$.*?^\s*\}", re.MULTILINE | re.DOTALL)
+
+
+def prefill_case(
+    model: Path,
+    type_name: str,
+    architecture: Architecture,
+    tokens: int,
+    threads: int,
+    contenders: Sequence[Contender],
+) -> Case:
+    demand = Demand(prefill_macs(architecture, tokens) / tokens, TYPES[type_name])
+    name = f"prefill {tokens} {type_name.upper()}"
+    return _case(name, demand, model, {"-p": tokens, "-n": 0, "-t": threads}, contenders)
+
+
+def decode_case(
+    model: Path, type_name: str, tokens: int, threads: int, contenders: Sequence[Contender]
+) -> Case:
+    # The head is tied to the embedding, so a token reads every weight in the file once.
+    demand = Demand(model.stat().st_size, ("read",))
+    name = f"decode {tokens} {type_name.upper()}"
+    return _case(name, demand, model, {"-p": 0, "-n": tokens, "-t": threads}, contenders)
+
+
+def prefill_macs(architecture: Architecture, tokens: int) -> int:
+    """The multiply-accumulates that a prompt needs. Masked attention scores are not among them."""
+    # Only the last token gives logits, so it alone goes through the last feed-forward and the head.
+    for_one_token = (f"blk.{architecture.layers - 1}.ffn_", "token_embd")
+    products = sum(
+        prod(shape) * (1 if name.startswith(for_one_token) else tokens)
+        for name, shape in architecture.tensor_shapes().items()
+        if len(shape) == 2
+    )
+    visible_pairs = tokens * (tokens + 1) // 2
+    # Each pair costs a product with the key and one with the value.
+    return products + architecture.layers * visible_pairs * 2 * architecture.width
+
+
+def _case(
+    name: str, demand: Demand, model: Path, job: dict[str, int], contenders: Sequence[Contender]
+) -> Case:
+    # Every llama-bench knows these short options. It warms up before its one repetition.
+    options = {"-m": model, **job, "-r": 1, "-o": "json"}
+    arguments = [str(word) for option in options.items() for word in option]
+    return Case(name, "tokens", demand, arguments, partial(_read_rate, job), tuple(contenders))
+
+
+def _read_rate(job: dict[str, int], run: Run) -> float:
+    results = [json.loads(text) for text in _RESULT.findall(run.stdout)]
+    if len(results) != 1:
+        raise ValueError(
+            f"expected one result in JSON from {run.command}, not {len(results)}; "
+            "a peer's own arguments must not add a test, a model or a thread count"
+        )
+    for option, field in (("-p", "n_prompt"), ("-n", "n_gen"), ("-t", "n_threads")):
+        if results[0].get(field) != job[option]:
+            raise ValueError(f"it ran with {field} = {results[0].get(field)}, not {job[option]}")
+    rate = float(results[0].get("avg_ts", 0))
+    if not rate > 0:
+        raise ValueError(f"it reported {rate} tokens a second")
+    return rate

@@ -1,0 +1,58 @@
+"""The cases that `--cases` can name, and who competes in each."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hosts import prepared
+from models.random_llama import LLAMA_3_2_1B
+from speed import llama, whisper
+from speed.case import Case, Contender
+
+
+@dataclass(frozen=True)
+class Setup:
+    plugin: Path
+    settings: Mapping[str, str]
+    peers: Sequence[Contender]
+    types: Sequence[str]
+    threads: int
+    prefill_tokens: int
+    decode_tokens: int
+
+    def ours_and_native(self, program_name: str) -> list[Contender]:
+        """One binary for both, so that the plugin is the only difference."""
+        program = prepared.native_program(program_name)
+        return [
+            Contender("ggml-npu", program, plugin=self.plugin, settings=self.settings),
+            Contender("native", program),
+        ]
+
+    def llama_contenders(self) -> list[Contender]:
+        return [*self.ours_and_native("llama-bench"), *self.peers]
+
+
+def _llama_model(type_name: str) -> Path:
+    return prepared.model(f"llama-1b-shapes-{type_name}")
+
+
+def _prefill(setup: Setup) -> list[Case]:
+    job = setup.prefill_tokens, setup.threads, setup.llama_contenders()
+    return [llama.prefill_case(_llama_model(t), t, LLAMA_3_2_1B, *job) for t in setup.types]
+
+
+def _decode(setup: Setup) -> list[Case]:
+    job = setup.decode_tokens, setup.threads, setup.llama_contenders()
+    return [llama.decode_case(_llama_model(t), t, *job) for t in setup.types]
+
+
+def _whisper(setup: Setup) -> list[Case]:
+    contenders = setup.ours_and_native("whisper-bench")
+    return [whisper.encoder_case(prepared.model("whisper-base-f16"), setup.threads, contenders)]
+
+
+SUITE: dict[str, Callable[[Setup], list[Case]]] = {
+    "prefill": _prefill,
+    "decode": _decode,
+    "whisper": _whisper,
+}
