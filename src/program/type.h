@@ -53,9 +53,10 @@ NPU_INLINE constexpr bool is_quantised(Type type) {
     return is_real(type) && !is_float(type);
 }
 
-/// Blocks in `elements` elements. Block sizes are powers of two, and some devices have no divider.
+/// Blocks in `elements` elements. A block has 1, 32 or 256, and some devices have no divider.
 NPU_INLINE constexpr uint32_t blocks_in(Type type, uint32_t elements) {
-    return elements >> __builtin_ctz(traits(type).elements);
+    const uint32_t block = traits(type).elements;
+    return elements >> (block / 32 % 2 * 5 + block / 256 * 8);
 }
 
 }  // namespace npu

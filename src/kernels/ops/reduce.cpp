@@ -29,6 +29,30 @@ const float* read_if_present(const Tensor& tensor, RowIndex at, uint32_t first, 
     return tensor.present() ? read_repeating(tensor.repeated_row(at), tensor.shape[0], first, count, buffer) : nullptr;
 }
 
+// The passes of a softmax are out of line, so that they don't share one large stack frame.
+
+/// Returns the greatest.
+[[gnu::noinline]] float write_logits(const float* x, float scale, const float* mask, float slope, float* out, uint32_t count) {
+    Floats greatest = splat(-kInfinity);
+    for_each_vector(count, [&](auto lanes) {
+        const Floats score = lanes.get(x) * scale;
+        lanes.put(out, mask != nullptr ? score + slope * lanes.get(mask) : score);
+        greatest = greater(lanes.get(out, -kInfinity), greatest);
+    });
+    return greatest_lane(greatest);
+}
+
+/// Returns the sum.
+[[gnu::noinline]] float exponentiate(float* logits, uint32_t count, float greatest) {
+    Floats sum = {};
+    for_each_vector(count, [&](auto lanes) {
+        const Floats weight = bounded_exponential(lanes.get(logits, -kInfinity) - greatest);
+        lanes.put(logits, weight);
+        sum += weight;
+    });
+    return sum_lanes(sum);
+}
+
 }  // namespace
 
 void sum_rows(Team& team, const Invocation& call) {
@@ -68,35 +92,22 @@ void norm(Team& team, const Invocation& call) {
 }
 
 void soft_max(Team& team, const Invocation& call) {
-    const LogitParameters parameters = call.parameters().logits;
     const Tensor& sinks = call.source[2];
     const uint32_t length = call.destination.shape[0];
     for_each_row(team, call.destination, [&](RowIndex at) {
         // The destination is dense F32, and holds the row between the passes.
         auto* const out = reinterpret_cast<float*>(call.destination.row(at).data);
-        const float slope = alibi_slope(parameters.max_bias, at.i2, call.destination.shape[2]);
+        const float scale = call.parameters().logits.scale;
+        const float slope = alibi_slope(call.parameters().logits.max_bias, at.i2, call.destination.shape[2]);
         const float sink = sinks.present() ? sinks.real(at.i2) : -kInfinity;
-        Floats greatest_lanes = splat(sink);
+        float greatest = sink;
         for_each_chunk(length, [&](uint32_t first, uint32_t count) {
             const float* x = read_floats(call.source[0].row(at), first, count, team.scratch);
             const float* mask = read_if_present(call.source[1], at, first, count, team.scratch + kChunk);
-            for_each_vector(count, [&](auto lanes) {
-                const Floats score = lanes.get(x) * parameters.scale;
-                lanes.put(out + first, mask != nullptr ? score + slope * lanes.get(mask) : score);
-                greatest_lanes = greater(lanes.get(out + first, -kInfinity), greatest_lanes);
-            });
+            greatest = greater(write_logits(x, scale, mask, slope, out + first, count), greatest);
         });
-        const float greatest = greatest_lane(greatest_lanes);
         float total = sinks.present() ? exponential(sink - greatest) : 0;
-        for_each_chunk(length, [&](uint32_t first, uint32_t count) {
-            Floats sum = {};
-            for_each_vector(count, [&](auto lanes) {
-                const Floats weight = bounded_exponential(lanes.get(out + first, -kInfinity) - greatest);
-                lanes.put(out + first, weight);
-                sum += weight;
-            });
-            total += sum_lanes(sum);
-        });
+        for_each_chunk(length, [&](uint32_t first, uint32_t count) { total += exponentiate(out + first, count, greatest); });
         const float factor = divide(1.0F, total);
         for_each_vector(length, [&](auto lanes) { lanes.put(out, lanes.get(out) * factor); });
     });

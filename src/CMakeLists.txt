@@ -1,0 +1,17 @@
+# Object libraries throughout: a linker would drop a target's registration from an archive.
+
+add_library(npu-headers INTERFACE)
+target_include_directories(npu-headers INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+
+add_subdirectory(kernels)
+add_subdirectory(runtime)
+add_subdirectory(targets/host)
+
+# The runtime and every target.
+add_library(npu-core INTERFACE)
+target_link_libraries(npu-core INTERFACE npu-runtime $<TARGET_OBJECTS:npu-runtime> npu-host)
+
+add_subdirectory(frontends/ggml)
+add_subdirectory(cli)
+
+install(TARGETS ggml-npu npuctl LIBRARY DESTINATION lib RUNTIME DESTINATION bin)

@@ -1,0 +1,3 @@
+add_executable(npuctl commands.cpp main.cpp)
+target_link_libraries(npuctl PRIVATE npu-core CLI11::CLI11)
+target_compile_definitions(npuctl PRIVATE NPU_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,145 @@
+// Reads the host's tables of names.
+#include "frontends/ggml/abi/vocabulary.h"
+
+#include <dlfcn.h>
+
+#include <map>
+#include <string_view>
+
+#include "runtime/error.h"
+
+namespace npu::ggml {
+namespace {
+
+/// GGUF files hold these numbers, so they never change. In the order of `Type`.
+constexpr std::array<int32_t, kTypeCount> kTypeNumbers = {0,  1,  30, 2,  3,  6,  7,  8,  10, 11,
+                                                          12, 13, 14, 20, 23, 39, 24, 25, 26, 27};
+
+/// ggml neither says how many names there are nor checks the index. A name is a pointer into a loaded library.
+const char* checked_name(const char* (*host_name)(int32_t), int32_t number) {
+    constexpr int32_t kMostNames = 192;
+    if (number < 0 || number >= kMostNames) {
+        return nullptr;
+    }
+    const char* const name = host_name(number);
+    Dl_info place;
+    if (name == nullptr || dladdr(name, &place) == 0) {
+        return nullptr;
+    }
+    const std::string_view text = name;
+    return !text.empty() && text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string_view::npos
+               ? name
+               : nullptr;
+}
+
+template <class Meaning>
+Vocabulary::Enumeration<Meaning> enumerate(const Library& library, const char* function,
+                                           std::map<std::string_view, Meaning> wanted) {
+    Vocabulary::Enumeration<Meaning> result = {library.get<const char*(int32_t)>(function)};
+    while (!wanted.empty()) {
+        const char* const name = checked_name(result.host_name, static_cast<int32_t>(result.names.size()));
+        if (name == nullptr) {
+            throw Error("it has no op named {}", wanted.begin()->first);
+        }
+        const auto found = wanted.extract(name);
+        result.names.push_back(name);
+        result.meanings.push_back(found ? std::optional(found.mapped()) : std::nullopt);
+    }
+    return result;
+}
+
+template <class Meaning>
+std::optional<Meaning> meaning_in(const Vocabulary::Enumeration<Meaning>& enumeration, int32_t number) {
+    const auto index = static_cast<size_t>(number);
+    return index < enumeration.meanings.size() ? enumeration.meanings[index] : std::nullopt;
+}
+
+template <class Meaning>
+const char* name_in(const Vocabulary::Enumeration<Meaning>& enumeration, int32_t number) {
+    const auto index = static_cast<size_t>(number);
+    const char* const name =
+        index < enumeration.names.size() ? enumeration.names[index] : checked_name(enumeration.host_name, number);
+    return name != nullptr ? name : "UNKNOWN";
+}
+
+}  // namespace
+
+Vocabulary::Vocabulary(const Library& library)
+    : ops_(enumerate<NodeKind>(library, "ggml_op_name",
+                               {{"NONE", NodeKind::Leaf},
+                                {"VIEW", NodeKind::View},
+                                {"RESHAPE", NodeKind::View},
+                                {"PERMUTE", NodeKind::View},
+                                {"TRANSPOSE", NodeKind::View},
+                                {"DUP", NodeKind::Copy},
+                                {"CONT", NodeKind::Copy},
+                                {"CPY", NodeKind::CopyInto},
+                                {"ADD", NodeKind::Add},
+                                {"SUB", NodeKind::Subtract},
+                                {"MUL", NodeKind::Multiply},
+                                {"DIV", NodeKind::Divide},
+                                {"SCALE", NodeKind::Scale},
+                                {"CLAMP", NodeKind::Clamp},
+                                {"UNARY", NodeKind::Unary},
+                                {"GLU", NodeKind::Glu},
+                                {"NORM", NodeKind::Norm},
+                                {"RMS_NORM", NodeKind::RmsNorm},
+                                {"SUM_ROWS", NodeKind::SumRows},
+                                {"SOFT_MAX", NodeKind::SoftMax},
+                                {"ROPE", NodeKind::Rope},
+                                {"GET_ROWS", NodeKind::GetRows},
+                                {"SET_ROWS", NodeKind::SetRows},
+                                {"MUL_MAT", NodeKind::MatMul},
+                                {"MUL_MAT_ID", NodeKind::MatMulId},
+                                {"FLASH_ATTN_EXT", NodeKind::Attention},
+                                {"IM2COL", NodeKind::Im2col},
+                                {"ARGSORT", NodeKind::Argsort},
+                                {"TOP_K", NodeKind::TopK}})),
+      unary_ops_(enumerate<Activation>(library, "ggml_unary_op_name",
+                                       {{"RELU", Activation::Relu},
+                                        {"SIGMOID", Activation::Sigmoid},
+                                        {"TANH", Activation::Tanh},
+                                        {"SILU", Activation::Silu},
+                                        {"GELU", Activation::Gelu},
+                                        {"GELU_ERF", Activation::GeluErf},
+                                        {"GELU_QUICK", Activation::GeluQuick}})),
+      glu_ops_(enumerate<Activation>(library, "ggml_glu_op_name",
+                                     {{"REGLU", Activation::Relu},
+                                      {"SWIGLU", Activation::Silu},
+                                      {"GEGLU", Activation::Gelu},
+                                      {"GEGLU_ERF", Activation::GeluErf},
+                                      {"GEGLU_QUICK", Activation::GeluQuick}})) {
+    for (uint32_t i = 0; i < kTypeCount; ++i) {
+        const int32_t number = kTypeNumbers[i];
+        const TypeTraits& ours = kTypeTraits[i];
+        if (std::string_view(library.call<const char*>("ggml_type_name", number)) != ours.name ||
+            library.call<int64_t>("ggml_blck_size", number) != ours.elements ||
+            library.call<size_t>("ggml_type_size", number) != ours.bytes) {
+            throw Error("its type {} is not {} as GGUF defines it", number, ours.name);
+        }
+        types_[static_cast<size_t>(number)] = static_cast<Type>(i);
+    }
+}
+
+NodeKind Vocabulary::kind_of(const Tensor& node) const {
+    return meaning_in(ops_, node.op).value_or(NodeKind::Unknown);
+}
+
+std::optional<Type> Vocabulary::type_of(const Tensor& tensor) const {
+    const auto index = static_cast<size_t>(tensor.type);
+    return index < types_.size() ? types_[index] : std::nullopt;
+}
+
+std::optional<Activation> Vocabulary::activation_of(const Tensor& node) const {
+    return meaning_in(kind_of(node) == NodeKind::Glu ? glu_ops_ : unary_ops_, node.parameters[0]);
+}
+
+const char* Vocabulary::name_of(const Tensor& node) const {
+    switch (kind_of(node)) {
+    case NodeKind::Unary: return name_in(unary_ops_, node.parameters[0]);
+    case NodeKind::Glu: return name_in(glu_ops_, node.parameters[0]);
+    default: return name_in(ops_, node.op);
+    }
+}
+
+}  // namespace npu::ggml

@@ -1,0 +1,72 @@
+// The host's numbers for ops and types. Releases renumber ops, so they are matched by name.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "frontends/ggml/abi/library.h"
+#include "frontends/ggml/abi/structs.h"
+#include "program/parameters.h"
+#include "program/type.h"
+
+namespace npu::ggml {
+
+/// The ggml ops that the plugin knows.
+enum class NodeKind : uint8_t {
+    Unknown,
+    Leaf,
+    View,  // any op that only changes strides
+    Copy,  // DUP and CONT
+    CopyInto,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Scale,
+    Clamp,
+    Unary,
+    Glu,
+    Norm,
+    RmsNorm,
+    SumRows,
+    SoftMax,
+    Rope,
+    GetRows,
+    SetRows,
+    MatMul,
+    MatMulId,
+    Attention,
+    Im2col,
+    Argsort,
+    TopK,
+};
+
+class Vocabulary {
+public:
+    /// Throws if the host lacks an op, or has other blocks for a type.
+    explicit Vocabulary(const Library& library);
+
+    [[nodiscard]] NodeKind kind_of(const Tensor& node) const;
+    [[nodiscard]] std::optional<Type> type_of(const Tensor& tensor) const;
+    /// Of a Unary or a Glu.
+    [[nodiscard]] std::optional<Activation> activation_of(const Tensor& node) const;
+    /// As ggml names it. The text lasts as long as the process.
+    [[nodiscard]] const char* name_of(const Tensor& node) const;
+
+    /// One of ggml's enumerations, up to the last name that the plugin knows.
+    template <class Meaning>
+    struct Enumeration {
+        const char* (*host_name)(int32_t) = nullptr;
+        std::vector<const char*> names = {};
+        std::vector<std::optional<Meaning>> meanings = {};
+    };
+
+private:
+    Enumeration<NodeKind> ops_;
+    Enumeration<Activation> unary_ops_;
+    Enumeration<Activation> glu_ops_;
+    std::array<std::optional<Type>, 64> types_ = {};
+};
+
+}  // namespace npu::ggml

@@ -1,0 +1,278 @@
+// The meaning of each op's sources and parameters. Any that is set and not read here is unknown, and declines the op.
+#include "frontends/ggml/graph/node.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numbers>
+
+#include "runtime/compiler/validator.h"
+
+namespace npu::ggml {
+namespace {
+
+/// ggml's names for the least precision that an operand needs. 0 leaves it open.
+enum Precision : int32_t { kF32 = 10, kBF16 = 15, kF16 = 20, kQ8 = 30, kQ4 = 40 };
+
+/// Reads a node, and keeps track of what has been read.
+class Lowering {
+public:
+    Lowering(const Vocabulary& vocabulary, const Tensor& node, LoweredNode& result)
+        : vocabulary_(vocabulary), node_(node), result_(result) {
+        result_.command = {};
+        result_.operand_count = 0;
+        result_.command.destination = add_operand(node);
+    }
+
+    [[nodiscard]] const Tensor& node() const { return node_; }
+    void require(bool holds) { is_known_ = is_known_ && holds; }
+
+    /// Sets the op, and passes ggml's first `sources` sources to the slots of the same numbers.
+    Parameters& start(Op op, uint32_t sources) {
+        result_.command.op = op;
+        for (uint32_t slot = 0; slot < sources; ++slot) {
+            pass(slot, slot);
+        }
+        return result_.command.parameters;
+    }
+
+    /// Returns the new view, or null if ggml has no such source.
+    View* pass(uint32_t source, uint32_t slot) {
+        const Tensor* const tensor = take(source);
+        if (tensor == nullptr) {
+            return nullptr;
+        }
+        result_.command.source[slot] = add_operand(*tensor);
+        return &result_.views[result_.command.source[slot]];
+    }
+
+    /// For a source that the command has no use for.
+    const Tensor* take(uint32_t source) {
+        sources_read_ |= 1U << source;
+        return node_.source[source];
+    }
+
+    int32_t integer(uint32_t index) {
+        parameters_read_ |= 1U << index;
+        return node_.parameters[index];
+    }
+
+    uint32_t count(uint32_t index) {
+        require(integer(index) >= 0);
+        return static_cast<uint32_t>(integer(index));
+    }
+
+    bool flag(uint32_t index) {
+        require(count(index) <= 1);
+        return integer(index) != 0;
+    }
+
+    float real(uint32_t index) { return std::bit_cast<float>(integer(index)); }
+
+    int32_t precision(uint32_t index) {
+        const int32_t value = integer(index);
+        require(value == 0 || value == kF32 || value == kBF16 || value == kF16 || value == kQ8 || value == kQ4);
+        return value;
+    }
+
+    Activation activation() {
+        integer(0);
+        const std::optional<Activation> activation = vocabulary_.activation_of(node_);
+        require(activation.has_value());
+        return activation.value_or(Activation::None);
+    }
+
+    [[nodiscard]] bool is_understood() const {
+        for (uint32_t i = 0; i < node_.parameters.size(); ++i) {
+            if (node_.parameters[i] != 0 && (parameters_read_ & (1U << i)) == 0) {
+                return false;
+            }
+        }
+        for (uint32_t i = 0; i < kTensorSources; ++i) {
+            if (node_.source[i] != nullptr && (sources_read_ & (1U << i)) == 0) {
+                return false;
+            }
+        }
+        return is_known_;
+    }
+
+private:
+    uint32_t add_operand(const Tensor& tensor) {
+        const std::optional<View> view = view_of(vocabulary_, tensor);
+        require(view.has_value());
+        result_.views[result_.operand_count] = view.value_or(View{});
+        result_.tensors[result_.operand_count] = &tensor;
+        return result_.operand_count++;
+    }
+
+    const Vocabulary& vocabulary_;
+    const Tensor& node_;
+    LoweredNode& result_;
+    uint32_t parameters_read_ = 0;
+    uint32_t sources_read_ = 0;
+    bool is_known_ = true;
+};
+
+/// With one source, the gate and the other factor are the halves of its rows.
+void lower_glu(Lowering& in) {
+    const bool is_split = in.node().source[1] != nullptr;
+    in.start(Op::Glu, is_split ? 2 : 0).activation = in.activation();
+    const bool is_swapped = in.flag(1);
+    for (uint32_t slot = 0; slot < 2 && !is_split; ++slot) {
+        if (View* half = in.pass(0, slot)) {
+            half->shape[0] /= 2;
+            half->offset = (slot == 1) != is_swapped ? half->shape[0] * half->stride[0] : 0;
+        }
+    }
+}
+
+std::optional<RopeMode> rope_mode(int32_t mode) {
+    switch (mode) {
+    case 0: return RopeMode::Adjacent;
+    case 2: return RopeMode::Halves;
+    case 8: return RopeMode::Sections;
+    case 24: return RopeMode::Vision;
+    case 40: return RopeMode::Interleaved;
+    default: return std::nullopt;
+    }
+}
+
+void lower_rope(Lowering& in) {
+    RopeParameters& rope = in.start(Op::Rope, 3).rope;
+    const uint32_t size = in.count(1);
+    const std::optional<RopeMode> mode = rope_mode(in.integer(2));
+    rope.mode = mode.value_or(RopeMode::Adjacent);
+    in.require(mode.has_value() && size > 0 && size % 2 == 0);
+    rope.first = in.count(15);
+    rope.pairs = rope.mode == RopeMode::Vision ? size : size / 2;
+    for (uint32_t i = 0; i < 4; ++i) {
+        rope.sections[i] = in.count(11 + i);
+    }
+    const float base = in.real(5);
+    const auto dimensions = static_cast<float>(size);
+    rope.frequency_ratio = std::pow(base, -2.0F / dimensions);
+    rope.frequency_scale = in.real(6);
+    rope.extrapolation = in.real(7);
+    rope.magnitude = in.real(8);
+
+    // YaRN blends between the pairs that turn `fast` times and `slow` times over the original context.
+    const bool keeps_fractions = in.flag(3);
+    const auto context = static_cast<float>(in.integer(4));
+    const auto pair_that_turns = [&](float times) {
+        return dimensions * std::log(context / (times * 2 * std::numbers::pi_v<float>)) / (2 * std::log(base));
+    };
+    const float fast = in.real(9);
+    const float slow = in.real(10);
+    if (rope.extrapolation != 0) {
+        const float start = pair_that_turns(fast);
+        const float end = pair_that_turns(slow);
+        rope.ramp_start = std::max(0.0F, keeps_fractions ? start : std::floor(start));
+        const float ramp_end = std::min(dimensions - 1, keeps_fractions ? end : std::ceil(end));
+        rope.ramp_slope = 1 / std::max(0.001F, ramp_end - rope.ramp_start);
+        rope.magnitude *= 1 + 0.1F * std::log(1 / rope.frequency_scale);
+    }
+}
+
+/// Sums are always in F32, and weights are never rounded, so only the input's precision matters.
+void lower_matmul(Lowering& in, uint32_t sources) {
+    MatMulParameters& matmul = in.start(Op::MatMul, sources).matmul;
+    in.precision(0);
+    in.flag(1);  // a hint that the weights are a Hadamard matrix, which they hold all the same
+    in.precision(2);
+    const int32_t input = in.precision(3);
+    matmul.exact_input = input == kF32 || input == kBF16 || input == kF16 ? 1 : 0;
+}
+
+void lower_attention(Lowering& in) {
+    in.start(Op::Attention, kMaxSources).logits = {in.real(0), in.real(1), in.real(2)};
+    in.precision(3);
+    in.count(4);  // a hint of how many keys a query sees at most
+    in.require(in.flag(5) == (in.node().source[attention_slot::kBiasTable] != nullptr));
+}
+
+void lower_im2col(Lowering& in) {
+    Im2colParameters& patch = in.start(Op::Im2col, 0).im2col;
+    in.pass(1, 0);
+    const Tensor* const kernel = in.take(0);  // only its shape counts
+    in.require(kernel != nullptr);
+    patch.two_dimensional = in.flag(6) ? 1 : 0;
+    for (uint32_t axis = 0; axis < 2 && kernel != nullptr; ++axis) {
+        patch.stride[axis] = in.integer(axis);
+        patch.padding[axis] = in.integer(2 + axis);
+        patch.dilation[axis] = in.integer(4 + axis);
+        patch.kernel[axis] = axis == 0 || in.flag(6) ? static_cast<uint32_t>(kernel->shape[axis]) : 1;
+    }
+}
+
+void lower(NodeKind kind, Lowering& in) {
+    switch (kind) {
+    case NodeKind::Copy: in.start(Op::Copy, 1); break;
+    case NodeKind::CopyInto:
+        in.start(Op::Copy, 1);
+        in.take(1);  // the node is a view of it
+        break;
+    case NodeKind::Add: in.start(Op::Binary, 2).arithmetic = Arithmetic::Add; break;
+    case NodeKind::Subtract: in.start(Op::Binary, 2).arithmetic = Arithmetic::Subtract; break;
+    case NodeKind::Multiply: in.start(Op::Binary, 2).arithmetic = Arithmetic::Multiply; break;
+    case NodeKind::Divide: in.start(Op::Binary, 2).arithmetic = Arithmetic::Divide; break;
+    case NodeKind::Scale: in.start(Op::Scale, 1).scale = {in.real(0), in.real(1)}; break;
+    case NodeKind::Clamp: in.start(Op::Clamp, 1).clamp = {in.real(0), in.real(1)}; break;
+    case NodeKind::Unary: in.start(Op::Unary, 1).activation = in.activation(); break;
+    case NodeKind::Glu: lower_glu(in); break;
+    case NodeKind::Norm: in.start(Op::Norm, 1).norm = {in.real(0), 1}; break;
+    case NodeKind::RmsNorm: in.start(Op::Norm, 1).norm = {in.real(0), 0}; break;
+    case NodeKind::SumRows: in.start(Op::SumRows, 1); break;
+    case NodeKind::SoftMax: in.start(Op::SoftMax, 3).logits = {in.real(0), in.real(1), 0}; break;
+    case NodeKind::Rope: lower_rope(in); break;
+    case NodeKind::GetRows: in.start(Op::GetRows, 2); break;
+    case NodeKind::SetRows:
+        in.start(Op::SetRows, 2);
+        in.take(2);  // the node is a view of it
+        break;
+    case NodeKind::MatMul: lower_matmul(in, 2); break;
+    case NodeKind::MatMulId: lower_matmul(in, 3); break;
+    case NodeKind::Attention: lower_attention(in); break;
+    case NodeKind::Im2col: lower_im2col(in); break;
+    case NodeKind::Argsort: in.start(Op::Argsort, 1).descending = in.flag(0) ? 1 : 0; break;
+    case NodeKind::TopK: in.start(Op::TopK, 1); break;
+    default: in.require(false); break;
+    }
+}
+
+}  // namespace
+
+bool is_empty(const Tensor& tensor) {
+    return std::ranges::find(tensor.shape, 0) != tensor.shape.end();
+}
+
+bool is_work(const Vocabulary& vocabulary, const Tensor& node) {
+    const NodeKind kind = vocabulary.kind_of(node);
+    const bool sets_no_rows = kind == NodeKind::SetRows && node.source[0] != nullptr && is_empty(*node.source[0]);
+    return kind != NodeKind::Leaf && kind != NodeKind::View && !is_empty(node) && !sets_no_rows;
+}
+
+std::optional<View> view_of(const Vocabulary& vocabulary, const Tensor& tensor) {
+    const std::optional<Type> type = vocabulary.type_of(tensor);
+    if (!type) {
+        return std::nullopt;
+    }
+    View view = {.type = *type};
+    for (uint32_t d = 0; d < kDimensions; ++d) {
+        if (tensor.shape[d] < 0 || tensor.shape[d] > kMaxExtent) {
+            return std::nullopt;
+        }
+        view.shape[d] = static_cast<uint32_t>(tensor.shape[d]);
+        view.stride[d] = tensor.stride[d];
+    }
+    return view;
+}
+
+bool lower_node(const Vocabulary& vocabulary, const Target& target, const Tensor& node, LoweredNode& lowered) {
+    Lowering lowering(vocabulary, node, lowered);
+    lower(vocabulary.kind_of(node), lowering);
+    const std::span views(lowered.views.data(), lowered.operand_count);
+    return lowering.is_understood() && check_command(lowered.command, views) == nullptr &&
+           target.supports(lowered.command, views);
+}
+
+}  // namespace npu::ggml

@@ -1,0 +1,32 @@
+// Lowers one ggml node to one command.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "frontends/ggml/abi/vocabulary.h"
+#include "runtime/target.h"
+
+namespace npu::ggml {
+
+/// The command's operands are indices into `views`, and the destination is first. A view has no buffer yet, and its
+/// offset counts from the start of its tensor.
+struct LoweredNode {
+    Command command;
+    uint32_t operand_count = 0;
+    std::array<View, kMaxSources + 1> views;
+    std::array<const Tensor*, kMaxSources + 1> tensors = {};
+};
+
+bool is_empty(const Tensor& tensor);
+
+/// False for a leaf, a view, and an op with nothing to write.
+bool is_work(const Vocabulary& vocabulary, const Tensor& node);
+
+/// Nothing if the type is unknown or the shape is beyond any view.
+std::optional<View> view_of(const Vocabulary& vocabulary, const Tensor& tensor);
+
+/// Returns false if the op, a type or a parameter is unknown, or the target can't run it.
+bool lower_node(const Vocabulary& vocabulary, const Target& target, const Tensor& node, LoweredNode& lowered);
+
+}  // namespace npu::ggml

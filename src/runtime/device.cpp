@@ -1,0 +1,56 @@
+// Runs programs on a target, and recovers it.
+#include "runtime/device.h"
+
+#include "runtime/error.h"
+#include "runtime/registry.h"
+
+namespace npu {
+
+Device::Device(std::unique_ptr<Target> target, Settings settings, Clock& clock)
+    : target_(std::move(target)),
+      description_(target_->describe()),
+      settings_(std::move(settings)),
+      watchdog_(clock, settings_.timeout, [this] { return target_->progress(); }, [this] { reset(); }) {}
+
+Outcome Device::run(Executable& executable, const RunOptions& options) {
+    ++stats_.submissions;
+    watchdog_.arm();
+    Outcome outcome;
+    try {
+        outcome = target_->run(executable, options);
+    } catch (const std::exception& error) {
+        outcome = {Outcome::Kind::Broken, kAbsent, error.what()};
+    }
+    // A run that ends well just as it is reset can't be trusted either.
+    if (watchdog_.disarm()) {
+        return {Outcome::Kind::Broken, outcome.command,
+                fmt::format("the device made no progress for {} ms (GGML_NPU_TIMEOUT_MS)", settings_.timeout.count())};
+    }
+    if (outcome.kind == Outcome::Kind::Broken) {
+        reset();
+    }
+    return outcome;
+}
+
+void Device::reset() noexcept {
+    ++stats_.resets;
+    AfterReset after = AfterReset::MemoryLost;
+    try {
+        after = target_->reset();
+    } catch (const std::exception& error) {
+        report(error.what());
+    }
+    if (after == AfterReset::MemoryLost) {
+        ++memory_epoch_;
+    }
+}
+
+std::vector<std::shared_ptr<Device>> open_devices(const Settings& settings) {
+    std::vector<std::shared_ptr<Device>> devices;
+    for (std::unique_ptr<Target>& target : open_targets(settings)) {
+        devices.push_back(std::make_shared<Device>(std::move(target), settings));
+    }
+    return devices;
+}
+
+}  // namespace npu

@@ -1,0 +1,118 @@
+// Runs device segments and host calls, and spoils the outputs of a program that failed.
+#include "runtime/execution/run.h"
+
+#include <algorithm>
+
+#include "runtime/error.h"
+#include "runtime/memory/binding.h"
+
+namespace npu {
+namespace {
+
+void run_on_device(const Program& program, const Segment& segment, const Buffers& buffers, const RunOptions& options) {
+    Device& device = *program.device;
+    const auto turn = device.take_turn();
+    const Outcome outcome = device.run(segment.binding.update(device, segment.commands, program.views, buffers), options);
+    if (outcome.kind == Outcome::Kind::Done) {
+        device.stats().commands += segment.commands.size();
+        return;
+    }
+    const std::string where = outcome.command < segment.names.size() ? " in " + segment.names[outcome.command] : "";
+    if (outcome.kind == Outcome::Kind::BadIndex) {
+        throw Error("a graph failed on {}{}: an index is out of range", device.name(), where);
+    }
+    const bool lost = std::ranges::any_of(buffers, &Buffer::is_lost);
+    throw Error("a graph failed on {}{}: {}. The device was reset{}", device.name(), where, outcome.cause,
+                lost ? " and lost its memory; load the model again" : "");
+}
+
+/// The host's copy of some bytes of a buffer, at the same place within a cache line.
+class Shadow {
+public:
+    Shadow(Buffer& buffer, const Extent& extent) : extent_(extent), storage_(extent.size() + 2 * kAlignment) {
+        const uint64_t misplaced = extent.begin - reinterpret_cast<uintptr_t>(storage_.data());
+        skip_ = misplaced % kAlignment;
+        buffer.read({extent.begin, extent.size()}, at(extent), 0);
+    }
+
+    [[nodiscard]] const Extent& extent() const { return extent_; }
+    std::byte* at(const Extent& part) { return storage_.data() + skip_ + (part.begin - extent_.begin); }
+
+private:
+    static constexpr uint64_t kAlignment = 64;
+    Extent extent_;
+    std::vector<std::byte> storage_;
+    uint64_t skip_;
+};
+
+/// Operands that overlap on the device share a shadow, since an op that works in place relies on that.
+std::vector<Shadow> make_shadows(std::vector<Extent> extents, const Buffers& buffers) {
+    std::ranges::sort(extents, {}, [](const Extent& extent) { return std::pair(extent.buffer, extent.begin); });
+    std::vector<Shadow> shadows;
+    for (size_t i = 0; i < extents.size();) {
+        Extent merged = extents[i];
+        for (++i; i < extents.size() && extents[i].overlaps(merged); ++i) {
+            merged.end = std::max(merged.end, extents[i].end);
+        }
+        shadows.emplace_back(*buffers[merged.buffer], merged);
+    }
+    return shadows;
+}
+
+void run_on_host(const HostCall& call, const Buffers& buffers) {
+    std::vector<Shadow> shadows = make_shadows(call.operands, buffers);
+    std::vector<std::byte*> addresses;
+    addresses.reserve(call.operands.size());
+    for (const Extent& operand : call.operands) {
+        const auto holds_it = [&](const Shadow& shadow) { return shadow.extent().overlaps(operand); };
+        addresses.push_back(std::ranges::find_if(shadows, holds_it)->at(operand));
+    }
+    call.execute(addresses);
+    const Extent& result = call.operands.front();
+    buffers[result.buffer]->write({result.begin, result.size()}, addresses.front(), 0);
+}
+
+/// Leaves the gaps of a strided view alone.
+void poison(const View& view, Buffer& buffer) {
+    const uint64_t blocks = blocks_in(view.type, view.shape[0]);
+    const uint64_t block_bytes = traits(view.type).bytes;
+    for (uint64_t matrix = 0; matrix < uint64_t{view.shape[2]} * view.shape[3]; ++matrix) {
+        const uint64_t start =
+            view.offset + matrix % view.shape[2] * view.stride[2] + matrix / view.shape[2] * view.stride[3];
+        if (view.stride[0] == block_bytes) {
+            buffer.fill({start, blocks * block_bytes, view.shape[1], view.stride[1]}, kPoison);
+            continue;
+        }
+        for (uint64_t row = 0; row < view.shape[1]; ++row) {
+            buffer.fill({start + row * view.stride[1], block_bytes, blocks, view.stride[0]}, kPoison);
+        }
+    }
+}
+
+}  // namespace
+
+void run_program(const Program& program, const Buffers& buffers, const RunOptions& options) {
+    for (const Segment& segment : program.segments) {
+        if (segment.host_call != nullptr) {
+            run_on_host(*segment.host_call, buffers);
+        } else {
+            run_on_device(program, segment, buffers, options);
+        }
+    }
+    for (const auto& [counter, count] : program.tally) {
+        *counter += count;
+    }
+}
+
+void poison_outputs(const Program& program, const Buffers& buffers) noexcept {
+    for (const uint32_t output : program.outputs) {
+        const View& view = program.views[output];
+        try {
+            poison(view, *buffers[view.buffer]);
+        } catch (const std::exception&) {
+            buffers[view.buffer]->lose();  // which makes it read as poison
+        }
+    }
+}
+
+}  // namespace npu

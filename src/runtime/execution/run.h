@@ -1,0 +1,14 @@
+// Runs a program's segments in order, on the device or on the host.
+#pragma once
+
+#include "runtime/compiler/program.h"
+
+namespace npu {
+
+/// Throws an Error that says what failed.
+void run_program(const Program& program, const Buffers& buffers, const RunOptions& options);
+
+/// Fills the outputs with kPoison, so that nobody takes them for results.
+void poison_outputs(const Program& program, const Buffers& buffers) noexcept;
+
+}  // namespace npu

@@ -1,0 +1,64 @@
+// Ranges of bytes, and whether they overlap.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "program/view.h"
+
+namespace npu {
+
+struct Range {
+    uint64_t begin = 0;
+    uint64_t end = 0;
+
+    [[nodiscard]] uint64_t size() const { return end - begin; }
+    [[nodiscard]] bool overlaps(const Range& other) const { return begin < other.end && other.begin < end; }
+    [[nodiscard]] bool contains(const Range& other) const { return begin <= other.begin && other.end <= end; }
+};
+
+/// A range in one of a program's buffers.
+struct Extent : Range {
+    uint32_t buffer = 0;
+
+    [[nodiscard]] bool overlaps(const Extent& other) const { return buffer == other.buffer && Range::overlaps(other); }
+};
+
+/// From a valid, plain view's first byte to its last.
+inline Extent extent_of(const View& view) {
+    uint64_t end = view.offset + traits(view.type).bytes + (blocks_in(view.type, view.shape[0]) - 1) * view.stride[0];
+    for (uint32_t d = 1; d < kDimensions; ++d) {
+        end += (view.shape[d] - 1) * view.stride[d];
+    }
+    return {{view.offset, end}, view.buffer};
+}
+
+/// Whether the blocks lie in order, with no gaps.
+bool is_dense(const View& view);
+
+/// Sets the strides that make a view dense.
+void make_dense(View& view);
+
+class RangeSet {
+public:
+    RangeSet() = default;
+    explicit RangeSet(std::vector<Range> ranges);
+
+    [[nodiscard]] bool overlaps(const Range& range) const;
+    [[nodiscard]] bool overlaps(const RangeSet& other) const;
+
+private:
+    std::vector<Range> ranges_;  // in order, and apart
+};
+
+/// What a job does to one buffer.
+struct Access {
+    RangeSet reads = {};
+    RangeSet writes = {};
+
+    [[nodiscard]] bool conflicts_with(const Access& other) const {
+        return writes.overlaps(other.writes) || writes.overlaps(other.reads) || reads.overlaps(other.writes);
+    }
+};
+
+}  // namespace npu

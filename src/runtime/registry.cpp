@@ -1,0 +1,124 @@
+// Parses the list of devices, and opens each with its driver.
+#include "runtime/registry.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "runtime/error.h"
+#include "runtime/text.h"
+
+namespace npu {
+namespace {
+
+constinit const DriverRegistration* newest_registration = nullptr;
+
+std::vector<Driver> drivers() {
+    std::vector<Driver> all;
+    for (const DriverRegistration* entry = newest_registration; entry != nullptr; entry = entry->next) {
+        all.push_back(entry->driver);
+    }
+    std::ranges::sort(all, {}, &Driver::family);
+    return all;
+}
+
+std::optional<Driver> driver_of(const DeviceName& name) {
+    for (const Driver& driver : drivers()) {
+        if (driver.family == name.family && driver.knows(name)) {
+            return driver;
+        }
+    }
+    return std::nullopt;
+}
+
+std::string valid_names() {
+    std::vector<std::string> names;
+    for (const Driver& driver : drivers()) {
+        names.emplace_back(driver.valid_names);
+    }
+    return join(names, "; ");
+}
+
+std::vector<DeviceName> discover(bool last_resort) {
+    std::vector<DeviceName> found;
+    for (const Driver& driver : drivers()) {
+        if (driver.is_last_resort == last_resort) {
+            std::ranges::move(driver.discover(), std::back_inserter(found));
+        }
+    }
+    return found;
+}
+
+std::vector<DeviceName> choose_devices(std::string_view list) {
+    if (list.empty()) {
+        const std::vector<DeviceName> found = discover(false);
+        return found.empty() ? discover(true) : found;
+    }
+    std::vector<DeviceName> chosen;
+    for (const std::string& piece : split(list, ',')) {
+        const std::optional<DeviceName> name = parse_device_name(piece);
+        if (!name || !driver_of(*name)) {
+            throw Error("GGML_NPU_DEVICES names the unknown device {}; the devices are {}", quoted(piece),
+                        valid_names());
+        }
+        if (std::ranges::find(chosen, name->text(), &DeviceName::text) != chosen.end()) {
+            throw Error("GGML_NPU_DEVICES names {} twice; the devices are {}", name->text(), valid_names());
+        }
+        chosen.push_back(*name);
+    }
+    if (chosen.empty()) {
+        throw Error("GGML_NPU_DEVICES={} names no device; the devices are {}", quoted(list), valid_names());
+    }
+    return chosen;
+}
+
+}  // namespace
+
+std::string DeviceName::text() const {
+    return unit ? fmt::format("{}{}:{}", family, index, *unit) : fmt::format("{}{}", family, index);
+}
+
+std::optional<DeviceName> parse_device_name(std::string_view text) {
+    DeviceName name;
+    if (const size_t at = text.find('@'); at != std::string_view::npos) {
+        name.transport = to_lower(trim(text.substr(at + 1)));
+        text = text.substr(0, at);
+        if (name.transport.empty()) {
+            return std::nullopt;
+        }
+    }
+    if (const size_t colon = text.find(':'); colon != std::string_view::npos) {
+        name.unit = parse_number(trim(text.substr(colon + 1)));
+        text = text.substr(0, colon);
+        if (!name.unit) {
+            return std::nullopt;
+        }
+    }
+    const size_t digits = std::min(text.find_first_of("0123456789"), text.size());
+    const std::optional<uint32_t> index = parse_number(trim(text.substr(digits)));
+    name.family = to_upper(trim(text.substr(0, digits)));
+    if (!index || name.family.empty()) {
+        return std::nullopt;
+    }
+    name.index = *index;
+    return name;
+}
+
+DriverRegistration::DriverRegistration(const Driver& driver) noexcept : driver(driver), next(newest_registration) {
+    newest_registration = this;
+}
+
+std::vector<std::unique_ptr<Target>> open_targets(const Settings& settings) {
+    const std::vector<DeviceName> names = choose_devices(settings.devices);
+    std::vector<std::unique_ptr<Target>> targets;
+    for (const DeviceName& name : names) {
+        std::vector<DeviceName> family;
+        std::ranges::copy_if(names, std::back_inserter(family),
+                             [&](const DeviceName& other) { return other.family == name.family; });
+        if (const std::optional<Driver> driver = driver_of(name)) {
+            targets.push_back(driver->open(name, family, settings));
+        }
+    }
+    return targets;
+}
+
+}  // namespace npu

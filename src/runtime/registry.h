@@ -1,0 +1,51 @@
+// Finds the targets for the device names that users give. Each family of devices registers a driver when it is linked in.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/settings.h"
+#include "runtime/target.h"
+
+namespace npu {
+
+/// FAMILY INDEX [:UNIT] [@TRANSPORT], as in HOST0 or HTP0:1@sim.
+struct DeviceName {
+    std::string family;  // in upper case
+    uint32_t index = 0;
+    std::optional<uint32_t> unit = {};
+    std::string transport = {};  // in lower case, and empty for the real thing
+
+    /// The name that hosts see, which leaves out the transport.
+    [[nodiscard]] std::string text() const;
+};
+
+std::optional<DeviceName> parse_device_name(std::string_view text);
+
+struct Driver {
+    std::string_view family;
+    std::string_view valid_names;  // for messages
+    bool is_last_resort;           // offered only where no other driver finds a device
+    std::vector<DeviceName> (*discover)();
+    bool (*knows)(const DeviceName& name);
+    /// `family` is every device of this family that is being opened, since they may divide something among them.
+    std::unique_ptr<Target> (*open)(const DeviceName& name, const std::vector<DeviceName>& family,
+                                    const Settings& settings);
+};
+
+/// A static object of this type adds a driver.
+struct DriverRegistration {
+    explicit DriverRegistration(const Driver& driver) noexcept;
+
+    Driver driver;
+    const DriverRegistration* next;
+};
+
+/// The targets that the settings ask for, in their order.
+std::vector<std::unique_ptr<Target>> open_targets(const Settings& settings);
+
+}  // namespace npu

@@ -1,0 +1,17 @@
+// The file that GGML_NPU_STATS names. docs/settings.md describes it.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/device.h"
+
+namespace npu {
+
+/// Fails now if the file could not be written later, and leaves it as it is.
+void check_stats_file(const std::string& path);
+
+void write_stats_file(const std::string& path, const std::vector<std::shared_ptr<Device>>& devices);
+
+}  // namespace npu

@@ -1,0 +1,36 @@
+# npu_host_kernels(ISA PLATFORM LANES FLAG...): the kernels as `kernels_ISA`, in the library npu-host-ISA.
+function(npu_host_kernels isa platform lanes)
+  set(device ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/device)
+  get_property(sources GLOBAL PROPERTY NPU_KERNEL_SOURCES)
+  if(platform STREQUAL portable)
+    set(own portable_entry.cpp)
+  else()
+    set(own entry.cpp float_tile.cpp
+      attention/attention.cpp attention/key_tile.cpp attention/narrow.cpp attention/wide.cpp
+      matmul/columns.cpp matmul/float_methods.cpp matmul/integer_methods.cpp matmul/matmul.cpp matmul/panels.cpp
+      matmul/quantise.cpp)
+  endif()
+  list(TRANSFORM own PREPEND ${device}/)
+  add_library(npu-host-${isa} OBJECT ${sources} ${own})
+  target_link_libraries(npu-host-${isa} PRIVATE npu-headers)
+  target_compile_definitions(npu-host-${isa} PRIVATE NPU_ISA=${isa} NPU_KERNELS=kernels_${isa} NPU_LANES=${lanes}
+    NPU_PLATFORM_HEADER="targets/host/device/isa/${platform}.h")
+  target_compile_options(npu-host-${isa} PRIVATE
+    $<IF:$<CONFIG:Debug>,-O1,-O3> -ffp-contract=fast -fno-math-errno -fno-exceptions -Wno-psabi ${ARGN})
+endfunction()
+
+add_library(npu-host-target OBJECT cpu.cpp driver.cpp memory.cpp target.cpp thread_team.cpp weights.cpp)
+target_link_libraries(npu-host-target PRIVATE npu-runtime)
+
+set(parts target portable)
+npu_host_kernels(portable portable 4)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND parts avx2 avx512)
+  npu_host_kernels(avx2 avx2 8 -mavx2 -mfma -mf16c)
+  npu_host_kernels(avx512 avx512 16 -mfma -mf16c -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mavx512bf16)
+endif()
+
+add_library(npu-host INTERFACE)
+foreach(part IN LISTS parts)
+  target_link_libraries(npu-host INTERFACE npu-host-${part} $<TARGET_OBJECTS:npu-host-${part}>)
+endforeach()

@@ -1,0 +1,67 @@
+// Between the host target and its kernels, which are compiled once for each instruction set.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "kernels/team.h"
+#include "program/image.h"
+
+namespace npu::host {
+
+/// Weights in panels of rows; see matmul/panels.h. In the second layout a BF16 element stays beside its neighbour.
+inline constexpr Layout kPanels = 1;
+inline constexpr Layout kPairPanels = 2;
+
+/// Each worker's private memory.
+inline constexpr size_t kScratchBytes = size_t{2} << 20;
+
+/// How far a worker has got in its share of a loop; see jobs.h.
+struct alignas(kernels::kLineBytes) Cursor {
+    uint64_t word = 0;
+};
+
+class ThreadTeam;
+
+/// What Team::context points to.
+struct Worker {
+    ThreadTeam* team = nullptr;
+    Cursor* cursors = nullptr;  // one a worker
+    const bool* stopped = nullptr;  // changes only inside a barrier, so all workers agree on it
+    uint8_t* staging[2] = {};   // shared
+    uint32_t stagings = 0;
+    uint32_t loops = 0;
+
+    /// Shared memory for a kernel that passes a barrier after filling it. The two areas take turns, so one is free
+    /// again when the other has been filled.
+    NPU_INLINE uint8_t* next_staging() { return staging[stagings++ % 2]; }
+};
+
+/// A dense weight, as matrices of rows.
+struct WeightShape {
+    Type type;
+    Layout layout;
+    uint32_t blocks;  // in a row
+    uint32_t rows;    // in a matrix
+};
+
+struct Kernels {
+    /// Every worker calls it.
+    void (*run)(kernels::Team& team, const Image& image);
+
+    // The rest is zero where there are only the portable kernels.
+
+    /// The size of each staging area.
+    uint64_t (*staging_bytes)(const Image& image, uint32_t workers);
+    uint32_t panel_rows;
+    /// `count` is at most `panel_rows`, and the rest of the panel is zero already.
+    void (*pack_panel)(const WeightShape& shape, const uint8_t* rows, uint32_t count, uint8_t* panel);
+    void (*unpack_row)(const WeightShape& shape, const uint8_t* panel, uint32_t row, uint32_t first_block,
+                       uint32_t blocks, uint8_t* out);
+};
+
+extern const Kernels kernels_portable;
+extern const Kernels kernels_avx2;
+extern const Kernels kernels_avx512;
+
+}  // namespace npu::host

@@ -1,0 +1,65 @@
+// The methods for weights of the float types.
+#include "targets/host/device/interface.h"
+#include "targets/host/device/matmul/crossovers.h"
+#include "targets/host/device/matmul/methods.h"
+
+namespace npu::kernels {
+inline namespace NPU_ISA {
+namespace {
+
+template <class Elements, uint32_t kPerElement, uint32_t kColumns>
+void stream(const uint8_t* panel, uint32_t depth, const uint8_t* const* columns, const Sums& sums) {
+    const uint8_t* input[kColumns];
+    __builtin_memcpy(static_cast<void*>(input), static_cast<const void*>(columns), sizeof(input));
+    float_tile<Elements, kColumns, true>(
+        panel, Elements::kBytes * kStrip, depth / kPerElement,
+        [&](size_t column, size_t k) { return load<float>(input[column] + k * sizeof(float)); }, sums);
+}
+
+template <class Elements, uint32_t kPerElement>
+void expand(const uint8_t* panel, uint32_t depth, uint8_t* strip) {
+    for (size_t i = 0; i < size_t{2} * (depth / kPerElement); ++i) {
+        const uint8_t* const from = panel + i * kLanes * Elements::kBytes;
+        __builtin_prefetch(from + kPrefetchBytes);
+        store(strip + i * sizeof(Floats), Elements::get(from));
+    }
+}
+
+/// One of `Elements` holds kPerElement values of depth.
+template <Type kType, class Elements, uint32_t kPerElement = 1>
+constexpr Method kMethod = {
+    .input = kPerElement == 1 ? InputKind::Floats : InputKind::Bf16,
+    .crossover = crossover_of(kType),
+    .streaming = {stream<Elements, kPerElement, 1>, stream<Elements, kPerElement, 2>, stream<Elements, kPerElement, 3>,
+                  stream<Elements, kPerElement, 4>},
+    .expand = expand<Elements, kPerElement>,
+    .expanded_run_bytes = sizeof(float) * kStrip * 32 / kPerElement,
+    .expanded = nullptr,
+    .groups = 0,
+    .zero = 0,
+};
+
+template <bool kAvailable>
+const Method& pair_method() {
+    if constexpr (kAvailable) {
+        return kMethod<Type::BF16, PairElements, kAvailable ? 2 : 1>;
+    } else {
+        return kMethod<Type::BF16, Bf16Elements>;
+    }
+}
+
+}  // namespace
+
+const Method& method_for(const Invocation& call) {
+    const Tensor& weights = call.source[matmul_slot::kWeights];
+    if (!is_packed(call) || weights.type == Type::F32) {
+        return kMethod<Type::F32, F32Elements>;
+    }
+    if (weights.type == Type::BF16) {
+        return weights.layout == host::kPairPanels ? pair_method<kHasPairDot>() : kMethod<Type::BF16, Bf16Elements>;
+    }
+    return weights.type == Type::F16 ? kMethod<Type::F16, F16Elements> : integer_method(weights.type);
+}
+
+}  // namespace NPU_ISA
+}  // namespace npu::kernels

@@ -1,0 +1,142 @@
+// The methods for quantised weights: one integer tile, over each format and over its expansion.
+#include "targets/host/device/matmul/crossovers.h"
+#include "targets/host/device/matmul/formats.h"
+#include "targets/host/device/matmul/methods.h"
+
+namespace npu::kernels {
+inline namespace NPU_ISA {
+namespace {
+
+NPU_INLINE Words splat_word(const void* from) {
+    return bits_as<Words>(splat(load<float>(from)));
+}
+
+/// Adds the products of one group of one run. `runs` is where that run lies in each column.
+template <class From, uint32_t kColumns, class Runs>
+NPU_INLINE void add_group(const uint8_t* block, uint32_t run, uint32_t group, Runs runs, SumRegisters<kColumns>& totals) {
+    constexpr Form kForm = From::kForm;
+    constexpr uint32_t kGroupSteps = kSteps / kForm.groups;
+    using Dot = ByteDot<kForm.codes>;
+    const typename From::Block rows[2] = {{block, 0}, {block, 1}};
+    Words sums[kColumns][2];
+#pragma GCC unroll 8
+    for (uint32_t column = 0; column < kColumns; ++column) {
+        sums[column][0] = sums[column][1] = kForm.has_zero ? splat_word(&runs(column).start[group]) : Words{};
+    }
+#pragma GCC unroll 8
+    for (uint32_t i = 0; i < kGroupSteps; ++i) {
+        // Steps that share a word of nibbles follow each other.
+        const uint32_t step = group * kGroupSteps + i / 2 + i % 2 * (kGroupSteps / 2);
+        Words codes[2] = {From::codes(rows[0], run, step), From::codes(rows[1], run, step)};
+        pin(codes[0]);
+        pin(codes[1]);
+#pragma GCC unroll 8
+        for (uint32_t column = 0; column < kColumns; ++column) {
+            const Words input = splat_word(runs(column).codes + size_t{4} * step);
+#pragma GCC unroll 2
+            for (uint32_t vector = 0; vector < 2; ++vector) {
+                sums[column][vector] = Dot::add(sums[column][vector], codes[vector], input);
+                pin(sums[column][vector]);
+            }
+        }
+    }
+    const Floats scales[2] = {From::scale(rows[0], run, group), From::scale(rows[1], run, group)};
+#pragma GCC unroll 16
+    for (uint32_t i = 0; i < 2 * kColumns; ++i) {
+        const InputRun& input = runs(i / 2);
+        Floats& total = totals.of[i / 2][i % 2];
+        total += Dot::total(sums[i / 2][i % 2]) * (scales[i % 2] * input.scale);
+        if constexpr (kForm.has_base) {
+            total += From::base(rows[i % 2], run, group) * input.sum[group];
+        }
+    }
+}
+
+template <class From>
+NPU_INLINE void prefetch_run(const uint8_t* block, uint32_t run) {
+    constexpr size_t kShare = From::kBlockBytes / From::kRuns;
+#pragma GCC unroll 18
+    for (size_t line = 0; From::kStreams && line < kShare; line += kLineBytes) {
+        __builtin_prefetch(block + kPrefetchBytes + run * kShare + line);
+    }
+}
+
+template <class From, uint32_t kColumns>
+void integer_tile(const uint8_t* strip, uint32_t depth, const uint8_t* const* columns, const Sums& sums) {
+    const InputRun* input[kColumns];
+    __builtin_memcpy(static_cast<void*>(input), static_cast<const void*>(columns), sizeof(input));
+    SumRegisters<kColumns> totals;
+    totals.start(sums);
+    for (size_t first = 0; first < depth / kRun; first += From::kRuns, strip += From::kBlockBytes) {
+#pragma GCC unroll 1
+        for (uint32_t run = 0; run < From::kRuns; ++run) {
+            prefetch_run<From>(strip, run);
+            const auto runs = [&](uint32_t column) -> const InputRun& { return input[column][first + run]; };
+            add_group<From>(strip, run, 0, runs, totals);
+            if constexpr (From::kForm.groups == 2) {
+                add_group<From>(strip, run, 1, runs, totals);
+            }
+        }
+    }
+    totals.finish(sums);
+}
+
+template <class From>
+void expand(const uint8_t* panel, uint32_t depth, uint8_t* strip) {
+    const auto put = [&](auto field) __attribute__((always_inline)) {
+        store(strip, field(typename From::Block{panel, 0}));
+        store(strip + sizeof(Words), field(typename From::Block{panel, 1}));
+        strip += 2 * sizeof(Words);
+    };
+    for (uint32_t block = 0; block < depth / kRun / From::kRuns; ++block, panel += From::kBlockBytes) {
+#pragma GCC unroll 1
+        for (uint32_t run = 0; run < From::kRuns; ++run) {
+            prefetch_run<From>(panel, run);
+#pragma GCC unroll 8
+            for (uint32_t step = 0; step < kSteps; ++step) {
+                put([&](auto rows) { return From::codes(rows, run, step); });
+            }
+            for (uint32_t group = 0; group < From::kForm.groups; ++group) {
+                put([&](auto rows) { return From::scale(rows, run, group); });
+            }
+            for (uint32_t group = 0; From::kForm.has_base && group < From::kForm.groups; ++group) {
+                put([&](auto rows) { return From::base(rows, run, group); });
+            }
+        }
+    }
+}
+
+template <Type kType, class From = Format<kType>>
+constexpr Method kMethod = {
+    .input = InputKind::Runs,
+    .crossover = crossover_of(kType),
+    .streaming = {integer_tile<From, 1>, integer_tile<From, 2>, integer_tile<From, 3>, integer_tile<From, 4>},
+    .expand = expand<From>,
+    .expanded_run_bytes = Expanded<From::kForm>::kBlockBytes,
+    .expanded = integer_tile<Expanded<From::kForm>, kIntegerColumns>,
+    .groups = From::kForm.groups,
+    .zero = From::kZero,
+};
+
+}  // namespace
+
+const Method& integer_method(Type type) {
+    switch (type) {
+    case Type::Q4_0: return kMethod<Type::Q4_0>;
+    case Type::Q4_1: return kMethod<Type::Q4_1>;
+    case Type::Q5_0: return kMethod<Type::Q5_0>;
+    case Type::Q5_1: return kMethod<Type::Q5_1>;
+    case Type::Q2_K: return kMethod<Type::Q2_K>;
+    case Type::Q3_K: return kMethod<Type::Q3_K>;
+    case Type::Q4_K: return kMethod<Type::Q4_K>;
+    case Type::Q5_K: return kMethod<Type::Q5_K>;
+    case Type::Q6_K: return kMethod<Type::Q6_K>;
+    case Type::IQ4_NL: return kMethod<Type::IQ4_NL>;
+    case Type::IQ4_XS: return kMethod<Type::IQ4_XS>;
+    case Type::MXFP4: return kMethod<Type::MXFP4>;
+    default: return kMethod<Type::Q8_0>;
+    }
+}
+
+}  // namespace NPU_ISA
+}  // namespace npu::kernels

@@ -1,0 +1,91 @@
+// Maps and releases pages.
+#include "targets/host/memory.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "runtime/error.h"
+#include "runtime/text.h"
+
+namespace npu::host {
+namespace {
+
+constexpr uint64_t kHugePage = uint64_t{2} << 20;
+constexpr uint64_t kAlignment = 128;
+constexpr uint64_t kLargest = uint64_t{1} << 56;
+
+uint64_t page_bytes() {
+    return static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
+}
+
+uint64_t round_up(uint64_t value, uint64_t unit) {
+    return (value + unit - 1) / unit * unit;
+}
+
+uint8_t* align_up(uint8_t* address, uint64_t unit) {
+    return address + (0 - reinterpret_cast<uintptr_t>(address)) % unit;
+}
+
+}  // namespace
+
+HostMemory::HostMemory(uint64_t size) : Memory(size) {
+    if (size > kLargest) {
+        throw Error("cannot allocate {} bytes of this machine's memory", size);
+    }
+    const bool is_huge = size >= kHugePage;
+    const uint64_t usable = round_up(size, page_bytes());
+    mapped_bytes_ = usable + 2 * page_bytes() + (is_huge ? kHugePage : 0);
+    mapping_ = mmap(nullptr, mapped_bytes_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    uint8_t* const start = mapping_ == MAP_FAILED ? nullptr
+                                                  : align_up(static_cast<uint8_t*>(mapping_) + 1, is_huge ? kHugePage : page_bytes());
+    if (start == nullptr || mprotect(start, usable, PROT_READ | PROT_WRITE) != 0) {
+        const std::string cause = last_system_error();
+        if (start != nullptr) {
+            munmap(mapping_, mapped_bytes_);
+        }
+        throw Error("cannot allocate {} bytes of this machine's memory: {}", size, cause);
+    }
+    data_ = start + (usable - round_up(size, kAlignment));
+    if (is_huge) {
+        madvise(start, usable, MADV_HUGEPAGE);
+    }
+}
+
+HostMemory::~HostMemory() {
+    munmap(mapping_, mapped_bytes_);
+}
+
+void HostMemory::write(uint64_t offset, ConstBytes data) {
+    if (!data.empty()) {
+        std::memcpy(data_ + offset, data.data(), data.size());
+    }
+}
+
+void HostMemory::read(uint64_t offset, Bytes data) const {
+    if (!data.empty()) {
+        std::memcpy(data.data(), data_ + offset, data.size());
+    }
+}
+
+bool HostMemory::copy_from(const Memory& source, uint64_t source_offset, uint64_t offset, uint64_t size) {
+    const auto* const peer = dynamic_cast<const HostMemory*>(&source);
+    if (peer != nullptr) {
+        std::memmove(data_ + offset, peer->data_ + source_offset, size);
+    }
+    return peer != nullptr;
+}
+
+void HostMemory::release(uint64_t offset, uint64_t size) {
+    uint8_t* const first = align_up(data_ + offset, page_bytes());
+    const auto skipped = static_cast<uint64_t>(first - (data_ + offset));
+    if (size >= skipped + page_bytes()) {
+        const uint64_t length = (size - skipped) / page_bytes() * page_bytes();
+        // Else the kernel would in time fill the hole again, to make a huge page of what is left around it.
+        madvise(first, length, MADV_NOHUGEPAGE);
+        madvise(first, length, MADV_DONTNEED);
+    }
+}
+
+}  // namespace npu::host
