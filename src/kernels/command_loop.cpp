@@ -52,6 +52,7 @@ void run_portable(Team& team, const Invocation& call) {
     case Op::Im2col: im2col(team, call); break;
     case Op::Argsort: argsort(team, call); break;
     case Op::TopK: top_k(team, call); break;
+    case Op::Fill: fill(team, call); break;
     }
 }
 

@@ -27,8 +27,9 @@ enum class Op : uint16_t {
     Im2col,     // image
     Argsort,    // x
     TopK,       // x
+    Fill,
 };
-inline constexpr uint32_t kOpCount = static_cast<uint32_t>(Op::TopK) + 1;
+inline constexpr uint32_t kOpCount = static_cast<uint32_t>(Op::Fill) + 1;
 
 /// normalise(x) * [scale] + [bias]
 namespace norm_slot {

@@ -30,7 +30,7 @@ SLICES = {
     "rows": (SMALL, {"SOFT_MAX": 79, "ROPE": 325, "ARGSORT": 32, "TOP_K": 88}),
     "copies": (
         SMALL,
-        {"GET_ROWS": 126, "SET_ROWS": 411, "CPY": 358, "CONT": 63, "DUP": 6, "IM2COL": 81},
+        {"GET_ROWS": 126, "SET_ROWS": 350, "CPY": 358, "CONT": 63, "DUP": 6, "IM2COL": 81},
     ),
     "matmul": (r",m=\d{1,3},n=\d{1,2},k=\d{1,4},bs=\[\d,", {"MUL_MAT": 1130}),
     "experts": (r"n_mats=(4|\d\d),.*,m=\d{1,3},n=(1|17|33),k=\d{1,3},", {"MUL_MAT_ID": 114}),

@@ -30,6 +30,7 @@ def perplexity(plugin, model_type, logits, *options):
         *("--file", prepared.source("llama") / "CONTRIBUTING.md"),
         *("--ctx-size", 512, "--batch-size", 512, "--chunks", 4, "--n-gpu-layers", 999),
         *("--kl-divergence-base", logits),
+        *(("--device", "HOST0") if plugin else ()),
         *options,
     ]
     run = launch(command, plugin).checked()

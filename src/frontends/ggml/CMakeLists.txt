@@ -1,7 +1,7 @@
 add_library(npu-ggml OBJECT
   backend.cpp buffer.cpp device.cpp registry.cpp
   abi/library.cpp abi/structs.cpp abi/tables.cpp abi/vocabulary.cpp
-  graph/fallback.cpp graph/lower.cpp graph/node.cpp)
+  graph/fallback.cpp graph/lower.cpp graph/node.cpp graph/support.cpp)
 target_link_libraries(npu-ggml PUBLIC npu-runtime ${CMAKE_DL_LIBS})
 
 add_library(ggml-npu MODULE plugin.cpp)

@@ -1,8 +1,8 @@
-// Describes a device, and says which ops it takes.
+// Describes a device, and opens back ends on it.
 #include "frontends/ggml/device.h"
 
 #include "frontends/ggml/backend.h"
-#include "frontends/ggml/graph/node.h"
+#include "frontends/ggml/graph/support.h"
 
 namespace npu::ggml {
 namespace {
@@ -57,14 +57,13 @@ void* DeviceObject::open_backend(void* handle, const char* /*parameters*/) {
 }
 
 bool DeviceObject::supports_op(void* handle, const Tensor* node) {
-    const Vocabulary& vocabulary = self(handle).host_.vocabulary;
+    const Host& host = self(handle).host_;
     Device& device = *self(handle).device_;
     bool supported = false;
     guarded([&] {
-        LoweredNode lowered;
-        supported = !is_work(vocabulary, *node) || lower_node(vocabulary, device.target(), *node, lowered);
+        supported = accepts(host, device.target(), *node);
         if (!supported) {
-            ++device.stats().refused_ops[vocabulary.name_of(*node)];
+            ++device.stats().refused_ops[host.vocabulary.name_of(*node)];
         }
     });
     return supported;

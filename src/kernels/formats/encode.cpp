@@ -13,11 +13,17 @@ float inverse_or_zero(float scale) {
     return scale != 0 ? divide(1.0F, scale) : 0;
 }
 
-/// The first value of the greatest magnitude, with its sign.
+/// A product that is rounded before anything is added to it, as ggml's are. A fused one would settle ties differently.
+NPU_INLINE float product(float a, float b) {
+    const volatile float rounded = a * b;
+    return rounded;
+}
+
+/// The first value of the greatest magnitude, with its sign. They are compared as integers, so that a NaN wins.
 float extreme_of(const float* values) {
     float extreme = 0;
     for (uint32_t i = 0; i < kElements; ++i) {
-        extreme = magnitude(values[i]) > magnitude(extreme) ? values[i] : extreme;
+        extreme = bits_as<uint32_t>(values[i]) << 1 > bits_as<uint32_t>(extreme) << 1 ? values[i] : extreme;
     }
     return extreme;
 }
@@ -51,7 +57,7 @@ void symmetric(const float* values, uint8_t* block) {
     const float inverse = inverse_or_zero(scale);
     Codes codes;
     for (uint32_t i = 0; i < kElements; ++i) {
-        codes[i] = to_code(values[i] * inverse + (kMiddle + 0.5F), 2 * kMiddle - 1);
+        codes[i] = to_code(product(values[i], inverse) + (kMiddle + 0.5F), 2 * kMiddle - 1);
     }
     store(block, narrow_half(scale));
     put_codes<Bits>(codes, block + 2);
@@ -71,7 +77,7 @@ void ranged(const float* values, uint8_t* block) {
     const float inverse = inverse_or_zero(scale);
     Codes codes;
     for (uint32_t i = 0; i < kElements; ++i) {
-        codes[i] = to_code((values[i] - low) * inverse + 0.5F, kTop);
+        codes[i] = to_code(product(values[i] - low, inverse) + 0.5F, kTop);
     }
     store(block, narrow_half(scale));
     store(block + 2, narrow_half(low));
@@ -79,11 +85,11 @@ void ranged(const float* values, uint8_t* block) {
 }
 
 void q8_0(const float* values, uint8_t* block) {
-    const float scale = divide(magnitude(extreme_of(values)), 127.0F);
-    const float inverse = inverse_or_zero(scale);
-    store(block, narrow_half(scale));
+    const float greatest = magnitude(extreme_of(values));
+    const float inverse = greatest != 0 ? divide(127.0F, greatest) : 0;
+    store(block, narrow_half(divide(greatest, 127.0F)));
     for (uint32_t i = 0; i < kElements; ++i) {
-        block[2 + i] = static_cast<uint8_t>(bits_as<uint32_t>(values[i] * inverse + kRounder));
+        block[2 + i] = static_cast<uint8_t>(bits_as<uint32_t>(product(values[i], inverse) + kRounder));
     }
 }
 
@@ -92,7 +98,7 @@ void q8_0(const float* values, uint8_t* block) {
 void iq4_nl(const float* values, uint8_t* block) {
     const float extreme = extreme_of(values);
     Codes codes = {};
-    float product = 0;
+    float correlation = 0;
     float energy = 0;
     if (magnitude(extreme) >= 1e-15F) {
         const float inverse = divide(1.0F, divide(extreme, static_cast<float>(kIq4Values[0])));
@@ -103,11 +109,11 @@ void iq4_nl(const float* values, uint8_t* block) {
             }
             const float level = kIq4Values[codes[i]];
             const float weighted = values[i] * values[i] * level;
-            product += weighted * values[i];
+            correlation += weighted * values[i];
             energy += weighted * level;
         }
     }
-    store(block, narrow_half(energy > 0 ? divide(product, energy) : 0));
+    store(block, narrow_half(energy > 0 ? divide(correlation, energy) : 0));
     put_codes<4>(codes, block + 2);
 }
 

@@ -66,9 +66,17 @@ void scale(Team& team, const Invocation& call) {
     map_one(team, call, [by](Floats x) { return x * by.factor + by.bias; });
 }
 
+void fill(Team& team, const Invocation& call) {
+    const Floats value = splat(call.parameters().value);
+    for_each_vector(kChunk, [&](auto at) { at.put(team.scratch, value); });
+    for_each_span(team, call.destination, kChunk, [&](RowIndex at, uint32_t first, uint32_t count) {
+        encode(team.scratch, call.destination.row(at), first, count);
+    });
+}
+
 void clamp(Team& team, const Invocation& call) {
     const ClampParameters to = call.parameters().clamp;
-    map_one(team, call, [to](Floats x) { return greater(lesser(x, splat(to.high)), splat(to.low)); });
+    map_one(team, call, [to](Floats x) { return greater(splat(to.low), lesser(splat(to.high), x)); });
 }
 
 }  // namespace NPU_ISA

@@ -13,6 +13,7 @@ void binary(Team& team, const Invocation& call);
 void unary(Team& team, const Invocation& call);
 void scale(Team& team, const Invocation& call);
 void clamp(Team& team, const Invocation& call);
+void fill(Team& team, const Invocation& call);
 void glu(Team& team, const Invocation& call);
 void norm(Team& team, const Invocation& call);
 void sum_rows(Team& team, const Invocation& call);

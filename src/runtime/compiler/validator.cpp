@@ -109,6 +109,10 @@ void check_map(Operands& in) {
     in.require_like_out(0);
 }
 
+void check_fill(Operands& in) {
+    in.require(is_float(in.out().type), "it takes floats");
+}
+
 void check_activation(Operands& in) {
     in.require_known(in.parameters().activation);
     in.require_like_out(0);
@@ -299,6 +303,7 @@ Signature signature_of(Op op) {
     case Op::Im2col: return {1, 1, check_im2col};
     case Op::Argsort: return {1, 1, check_argsort};
     case Op::TopK: return {1, 1, check_top_k};
+    case Op::Fill: return {0, 0, check_fill};
     }
     return {0, 0, nullptr};
 }

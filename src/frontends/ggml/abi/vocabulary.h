@@ -40,6 +40,7 @@ enum class NodeKind : uint8_t {
     Im2col,
     Argsort,
     TopK,
+    Fill,
 };
 
 class Vocabulary {

@@ -142,7 +142,7 @@ void lower_rope(Lowering& in) {
     const uint32_t size = in.count(1);
     const std::optional<RopeMode> mode = rope_mode(in.integer(2));
     rope.mode = mode.value_or(RopeMode::Adjacent);
-    in.require(mode.has_value() && size > 0 && size % 2 == 0);
+    in.require(mode.has_value() && size % 2 == 0);
     rope.first = in.count(15);
     rope.pairs = rope.mode == RopeMode::Vision ? size : size / 2;
     for (uint32_t i = 0; i < 4; ++i) {
@@ -235,6 +235,10 @@ void lower(NodeKind kind, Lowering& in) {
     case NodeKind::Im2col: lower_im2col(in); break;
     case NodeKind::Argsort: in.start(Op::Argsort, 1).descending = in.flag(0) ? 1 : 0; break;
     case NodeKind::TopK: in.start(Op::TopK, 1); break;
+    case NodeKind::Fill:
+        in.start(Op::Fill, 0).value = in.real(0);
+        in.take(0);  // only its shape counts
+        break;
     default: in.require(false); break;
     }
 }
