@@ -1,2 +1,6 @@
 add_executable(npu-peak peak.cpp)
 target_link_libraries(npu-peak PRIVATE Threads::Threads fmt::fmt nlohmann_json::nlohmann_json)
+
+npu_find_package(benchmark libbenchmark-dev)
+add_executable(npu-sweep sweep.cpp)
+target_link_libraries(npu-sweep PRIVATE npu-core benchmark::benchmark)

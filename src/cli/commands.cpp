@@ -39,7 +39,8 @@ std::string list_settings(bool as_json) {
     std::string text = "| setting | values | default | meaning |\n|---|---|---|---|\n";
     Json list = Json::array();
     for (const SettingDeclaration& setting : declared_settings()) {
-        text += fmt::format("| `{}` | {} | {} | {} |\n", setting.name, setting.values, setting.fallback, setting.meaning);
+        text +=
+            fmt::format("| `{}` | {} | {} | {} |\n", setting.name, setting.values, setting.fallback, setting.meaning);
         list.push_back({{"name", setting.name},
                         {"values", setting.values},
                         {"default", setting.fallback},

@@ -12,7 +12,8 @@ void resolve(const Image& image, const Command& command, Invocation& call);
 
 void run_portable(Team& team, const Invocation& call);
 
-/// Every worker calls this. `run_hot(team, call)` is the target's chance at each command, and returns whether it took it.
+/// Every worker calls this. `run_hot(team, call)` is the target's chance at each command, and returns whether it took
+/// it.
 template <class Hot>
 void run_commands(Team& team, const Image& image, Hot run_hot) {
     Invocation call;

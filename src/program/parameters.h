@@ -71,7 +71,7 @@ union Parameters {
     Arithmetic arithmetic;  // Binary
     Activation activation;  // Unary, Glu
     uint32_t descending;    // Argsort
-    float value;  // Fill
+    float value;            // Fill
     ScaleParameters scale;
     ClampParameters clamp;
     NormParameters norm;

@@ -8,11 +8,26 @@
 namespace npu {
 
 enum class Type : uint8_t {
-    F32, F16, BF16,
-    Q4_0, Q4_1, Q5_0, Q5_1, Q8_0,
-    Q2_K, Q3_K, Q4_K, Q5_K, Q6_K,
-    IQ4_NL, IQ4_XS, MXFP4,
-    I8, I16, I32, I64,
+    F32,
+    F16,
+    BF16,
+    Q4_0,
+    Q4_1,
+    Q5_0,
+    Q5_1,
+    Q8_0,
+    Q2_K,
+    Q3_K,
+    Q4_K,
+    Q5_K,
+    Q6_K,
+    IQ4_NL,
+    IQ4_XS,
+    MXFP4,
+    I8,
+    I16,
+    I32,
+    I64,
 };
 inline constexpr uint32_t kTypeCount = static_cast<uint32_t>(Type::I64) + 1;
 
@@ -25,12 +40,12 @@ struct TypeTraits {
 };
 
 inline constexpr TypeTraits kTypeTraits[kTypeCount] = {
-    {"f32", 1, 4, 4, true},       {"f16", 1, 2, 2, true},         {"bf16", 1, 2, 2, true},
-    {"q4_0", 32, 18, 2, true},    {"q4_1", 32, 20, 2, true},      {"q5_0", 32, 22, 2, true},
-    {"q5_1", 32, 24, 2, true},    {"q8_0", 32, 34, 2, true},      {"q2_K", 256, 84, 2, false},
-    {"q3_K", 256, 110, 2, false}, {"q4_K", 256, 144, 2, false},   {"q5_K", 256, 176, 2, false},
-    {"q6_K", 256, 210, 2, false}, {"iq4_nl", 32, 18, 2, true},    {"iq4_xs", 256, 136, 2, false},
-    {"mxfp4", 32, 17, 1, true},   {"i8", 1, 1, 1, false},         {"i16", 1, 2, 2, false},
+    {"f32", 1, 4, 4, true},       {"f16", 1, 2, 2, true},       {"bf16", 1, 2, 2, true},
+    {"q4_0", 32, 18, 2, true},    {"q4_1", 32, 20, 2, true},    {"q5_0", 32, 22, 2, true},
+    {"q5_1", 32, 24, 2, true},    {"q8_0", 32, 34, 2, true},    {"q2_K", 256, 84, 2, false},
+    {"q3_K", 256, 110, 2, false}, {"q4_K", 256, 144, 2, false}, {"q5_K", 256, 176, 2, false},
+    {"q6_K", 256, 210, 2, false}, {"iq4_nl", 32, 18, 2, true},  {"iq4_xs", 256, 136, 2, false},
+    {"mxfp4", 32, 17, 1, true},   {"i8", 1, 1, 1, false},       {"i16", 1, 2, 2, false},
     {"i32", 1, 4, 4, true},       {"i64", 1, 8, 8, false},
 };
 

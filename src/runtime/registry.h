@@ -1,4 +1,5 @@
-// Finds the targets for the device names that users give. Each family of devices registers a driver when it is linked in.
+// Finds the targets for the device names that users give. Each family of devices registers a driver when it is linked
+// in.
 #pragma once
 
 #include <cstdint>

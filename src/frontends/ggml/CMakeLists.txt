@@ -1,10 +1,10 @@
 add_library(npu-ggml OBJECT
-  backend.cpp buffer.cpp device.cpp registry.cpp
+  backend.cpp buffer.cpp device.cpp plugin.cpp registry.cpp
   abi/library.cpp abi/structs.cpp abi/tables.cpp abi/vocabulary.cpp
   graph/fallback.cpp graph/lower.cpp graph/node.cpp graph/support.cpp)
 target_link_libraries(npu-ggml PUBLIC npu-runtime ${CMAKE_DL_LIBS})
 
-add_library(ggml-npu MODULE plugin.cpp)
+add_library(ggml-npu MODULE)
 target_link_libraries(ggml-npu PRIVATE npu-ggml npu-core)
 # It is never unloaded, since its threads and its exit handler outlive a host's dlclose.
 target_link_options(ggml-npu PRIVATE

@@ -174,7 +174,9 @@ Location::Location(const Tensor& tensor, Region within) : region(within) {
 BufferType::BufferType(const Host& host, std::shared_ptr<Device> device, void* device_handle)
     : host_(host), device_(std::move(device)) {
     const Table& table = host.tables.buffer_type;
-    table.set(object_.words, "get_name", +[](void* type) { return Object<BufferType>::owner_of(type).device_->name().c_str(); });
+    table.set(
+        object_.words, "get_name",
+        +[](void* type) { return Object<BufferType>::owner_of(type).device_->name().c_str(); });
     table.set(object_.words, "alloc_buffer", allocate);
     table.set(object_.words, "get_alignment", +[](void*) { return kAlignment; });
     object_.words[table.end] = device_handle;

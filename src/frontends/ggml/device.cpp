@@ -14,7 +14,10 @@ DeviceObject& self(void* handle) {
 }  // namespace
 
 DeviceObject::DeviceObject(const Host& host, std::shared_ptr<Device> device, void* registry_handle)
-    : host_(host), device_(std::move(device)), id_("ggml-npu:" + device_->name()), buffer_type_(host, device_, handle()) {
+    : host_(host),
+      device_(std::move(device)),
+      id_("ggml-npu:" + device_->name()),
+      buffer_type_(host, device_, handle()) {
     const Table& table = host.tables.device;
     Words& words = object_.words;
     table.set(words, "get_name", +[](void* handle) { return self(handle).device_->name().c_str(); });
@@ -26,7 +29,8 @@ DeviceObject::DeviceObject(const Host& host, std::shared_ptr<Device> device, voi
     table.set(words, "init_backend", open_backend);
     table.set(words, "get_buffer_type", +[](void* handle) { return self(handle).buffer_type_.handle(); });
     table.set(words, "supports_op", supports_op);
-    table.set(words, "supports_buft", +[](void* handle, void* type) { return type == self(handle).buffer_type_.handle(); });
+    table.set(
+        words, "supports_buft", +[](void* handle, void* type) { return type == self(handle).buffer_type_.handle(); });
     words[table.end] = registry_handle;
 }
 

@@ -31,9 +31,10 @@ Registry::Registry(Host host, const std::vector<std::shared_ptr<Device>>& device
     std::memcpy(static_cast<void*>(words.data()), &host_.tables.api_version, sizeof(int32_t));
     table.set(words, "get_name", +[](void*) -> const char* { return "NPU"; });
     table.set(words, "get_device_count", +[](void* handle) { return self(handle).devices_.size(); });
-    table.set(words, "get_device", +[](void* handle, size_t index) {
-        return index < self(handle).devices_.size() ? self(handle).devices_[index].handle() : nullptr;
-    });
+    table.set(
+        words, "get_device", +[](void* handle, size_t index) {
+            return index < self(handle).devices_.size() ? self(handle).devices_[index].handle() : nullptr;
+        });
     table.set(words, "get_proc_address", find_function);
     for (const auto& device : devices) {
         devices_.emplace_back(host_, device, handle());

@@ -11,7 +11,8 @@ inline namespace NPU_ISA {
 inline constexpr int8_t kIq4Values[16] = {-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113};
 inline constexpr int8_t kFp4Values[16] = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
 
-/// The bits of the float 2^(exponent - 128): MXFP4's scale, halved to suit kFp4Values. Takes a word or a vector of them.
+/// The bits of the float 2^(exponent - 128): MXFP4's scale, halved to suit kFp4Values. Takes a word or a vector of
+/// them.
 template <class Bits>
 NPU_INLINE Bits fp4_scale_bits(Bits exponent) {
     return exponent < 2 ? (exponent + 1) << 21 : (exponent - 1) << 23;

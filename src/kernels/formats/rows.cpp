@@ -20,8 +20,8 @@ uint32_t decode_vectors(Type type, const uint8_t* from, uint32_t count, float* o
     uint32_t i = 0;
     for (; i + kLanes <= count; i += kLanes) {
         const auto shorts = load<Shorts>(from + size_t{2} * i);
-        store(out + i, type == Type::F16 ? widen_halves(shorts)
-                                         : bits_as<Floats>(__builtin_convertvector(shorts, Words) << 16));
+        store(out + i,
+              type == Type::F16 ? widen_halves(shorts) : bits_as<Floats>(__builtin_convertvector(shorts, Words) << 16));
     }
     return i;
 }

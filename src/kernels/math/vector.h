@@ -1,5 +1,5 @@
-// The vector types of the kernels. A target's build defines NPU_LANES, and NPU_ISA, which names the namespace that keeps
-// its copy of the kernels apart from the others.
+// The vector types of the kernels. A target's build defines NPU_LANES, and NPU_ISA, which names the namespace that
+// keeps its copy of the kernels apart from the others.
 #pragma once
 
 #include <stddef.h>

@@ -25,7 +25,8 @@ NPU_INLINE void for_each_piece(const Tensor& tensor, uint64_t start, uint32_t co
 void copy(Team& team, const Invocation& call) {
     const Tensor& from = call.source[0];
     const Tensor& to = call.destination;
-    const bool same_shape = from.shape[0] == to.shape[0] && from.shape[1] == to.shape[1] && from.shape[2] == to.shape[2];
+    const bool same_shape =
+        from.shape[0] == to.shape[0] && from.shape[1] == to.shape[1] && from.shape[2] == to.shape[2];
     for_each_span(team, to, kChunk, [&](RowIndex at, uint32_t first, uint32_t count) {
         const Row row = to.row(at);
         if (same_shape) {

@@ -32,7 +32,8 @@ const float* read_if_present(const Tensor& tensor, RowIndex at, uint32_t first, 
 // The passes of a softmax are out of line, so that they don't share one large stack frame.
 
 /// Returns the greatest.
-[[gnu::noinline]] float write_logits(const float* x, float scale, const float* mask, float slope, float* out, uint32_t count) {
+[[gnu::noinline]] float write_logits(const float* x, float scale, const float* mask, float slope, float* out,
+                                     uint32_t count) {
     Floats greatest = splat(-kInfinity);
     for_each_vector(count, [&](auto lanes) {
         const Floats score = lanes.get(x) * scale;
@@ -107,7 +108,8 @@ void soft_max(Team& team, const Invocation& call) {
             greatest = greater(write_logits(x, scale, mask, slope, out + first, count), greatest);
         });
         float total = sinks.present() ? exponential(sink - greatest) : 0;
-        for_each_chunk(length, [&](uint32_t first, uint32_t count) { total += exponentiate(out + first, count, greatest); });
+        for_each_chunk(length,
+                       [&](uint32_t first, uint32_t count) { total += exponentiate(out + first, count, greatest); });
         const float factor = divide(1.0F, total);
         for_each_vector(length, [&](auto lanes) { lanes.put(out, lanes.get(out) * factor); });
     });

@@ -83,7 +83,8 @@ private:
             if (rope_.mode == RopeMode::Vision && axis.starts) {
                 angles[axis.index] = position(axis.index);
             }
-            const float unscaled = factors.present() ? divide(angles[axis.index], factors.real(pair)) : angles[axis.index];
+            const float unscaled =
+                factors.present() ? divide(angles[axis.index], factors.real(pair)) : angles[axis.index];
             const float ramp = (static_cast<float>(pair) - rope_.ramp_start) * rope_.ramp_slope;
             const float share = rope_.extrapolation * (1 - lesser(greater(ramp, 0.0F), 1.0F));
             const Rotation rotation = rotation_by(rope_.frequency_scale * unscaled * (1 - share) + unscaled * share);
@@ -119,7 +120,8 @@ void rope(Team& team, const Invocation& call) {
         const int64_t index = rows.integer(token);
         if (check_index(team, index, output.shape[1])) {
             for (uint32_t head = 0; head < input.shape[1]; ++head) {
-                rotator.rotate({head, token, 0}, output.row({static_cast<uint32_t>(index), 0, 0}), head * input.shape[0]);
+                rotator.rotate({head, token, 0}, output.row({static_cast<uint32_t>(index), 0, 0}),
+                               head * input.shape[0]);
             }
         }
     }

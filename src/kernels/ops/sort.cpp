@@ -9,7 +9,8 @@ namespace {
 /// Leaves in `out` the indices of the first `count` elements of a row in sorted order. Ties go to the lower index.
 class Selection {
 public:
-    Selection(Row row, uint32_t length, bool descending, uint32_t* out) : row_(row), last_(length - 1), descending_(descending), heap_(out) {}
+    Selection(Row row, uint32_t length, bool descending, uint32_t* out)
+        : row_(row), last_(length - 1), descending_(descending), heap_(out) {}
 
     void select(uint32_t count) {
         for (uint32_t i = 0; i < count; ++i) {

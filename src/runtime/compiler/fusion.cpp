@@ -1,7 +1,8 @@
 // The patterns, and the checks that keep a fusion from changing a result.
 //
 // A host's allocator plans memory for the unfused graph: it hands a tensor's bytes on as soon as their last reader has
-// run. A merged command reads its sources later than that plan assumed, so every merge checks that they are still there.
+// run. A merged command reads its sources later than that plan assumed, so every merge checks that they are still
+// there.
 #include "runtime/compiler/fusion.h"
 
 #include <algorithm>
@@ -124,7 +125,8 @@ private:
     }
 
     /// The product of both halves of a GLU, if these two commands are those halves.
-    [[nodiscard]] std::optional<Command> gated_product(const Command& gate, const Command& up, const Command& glu) const {
+    [[nodiscard]] std::optional<Command> gated_product(const Command& gate, const Command& up,
+                                                       const Command& glu) const {
         const auto same_source = [&](uint32_t slot) {
             return has(gate, slot) == has(up, slot) &&
                    (!has(gate, slot) || same_place(views_[gate.source[slot]], views_[up.source[slot]]));

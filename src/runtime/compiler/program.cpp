@@ -17,8 +17,8 @@ const char* check_host_step(const Step& step, std::span<const View> views, std::
         return extent.buffer < sizes.size() && extent.begin < extent.end && extent.end <= sizes[extent.buffer];
     };
     const uint32_t output = step.command.destination;
-    const bool output_fits =
-        !step.is_output || (output < views.size() && check_view(views[output]) == nullptr && fits(extent_of(views[output])));
+    const bool output_fits = !step.is_output || (output < views.size() && check_view(views[output]) == nullptr &&
+                                                 fits(extent_of(views[output])));
     const std::vector<Extent>& operands = step.host_call->operands;
     return output_fits && !operands.empty() && std::ranges::all_of(operands, fits) ? nullptr
                                                                                    : "a tensor lies outside its buffer";
@@ -107,7 +107,8 @@ std::vector<std::shared_ptr<const Access>> list_accesses(const Draft& draft) {
     std::vector<std::shared_ptr<const Access>> accesses;
     accesses.reserve(reads.size());
     for (size_t i = 0; i < reads.size(); ++i) {
-        accesses.push_back(std::make_shared<Access>(Access{RangeSet(std::move(reads[i])), RangeSet(std::move(writes[i]))}));
+        accesses.push_back(
+            std::make_shared<Access>(Access{RangeSet(std::move(reads[i])), RangeSet(std::move(writes[i]))}));
     }
     return accesses;
 }
@@ -116,9 +117,9 @@ std::shared_ptr<Program> assemble(const std::shared_ptr<Device>& device, const D
     const Settings& settings = device->settings();
     auto program = std::make_shared<Program>();
     program->device = device;
-    program->segments = cut_into_segments(
-        settings.fuse ? fuse(draft.steps, draft.views, device->target()) : leave_unfused(draft.steps), draft.views,
-        settings.per_op);
+    program->segments =
+        cut_into_segments(settings.fuse ? fuse(draft.steps, draft.views, device->target()) : leave_unfused(draft.steps),
+                          draft.views, settings.per_op);
     program->views = draft.views;
     program->buffers.assign(draft.buffers.begin(), draft.buffers.end());
     program->accesses = list_accesses(draft);

@@ -133,8 +133,9 @@ void check_sum_rows(Operands& in) {
 }
 
 void require_mask(Operands& in, uint32_t slot, uint32_t columns, uint32_t queries) {
-    in.require(!in.has(slot) || (is_float(in[slot].type) && in[slot].shape[0] >= columns && in[slot].shape[1] >= queries),
-               "the mask is too small, or not of floats");
+    in.require(
+        !in.has(slot) || (is_float(in[slot].type) && in[slot].shape[0] >= columns && in[slot].shape[1] >= queries),
+        "the mask is too small, or not of floats");
 }
 
 void check_soft_max(Operands& in) {
@@ -165,8 +166,9 @@ void check_rope(Operands& in) {
     }
     const View& cache = in.out();
     in.require(is_float(input.type) && is_real(cache.type) && traits(cache.type).encodable, "it takes floats");
-    in.require(input.shape[3] == 1 && has_shape(cache, {uint64_t{input.shape[0]} * input.shape[1], cache.shape[1], 1, 1}),
-               "a row of the cache is not the heads of a token");
+    in.require(
+        input.shape[3] == 1 && has_shape(cache, {uint64_t{input.shape[0]} * input.shape[1], cache.shape[1], 1, 1}),
+        "a row of the cache is not the heads of a token");
     in.require(divides(traits(cache.type).elements, input.shape[0]), "a head would end inside a block");
     in.require(is_index(in[kRows]) && has_shape(in[kRows], {input.shape[2], 1, 1, 1}), "it needs one index a token");
 }
@@ -178,7 +180,8 @@ void check_get_rows(Operands& in) {
     in.require(is_index(indices) && indices.shape[3] == 1, "the indices are not integers in three dimensions");
     in.require(has_shape(in.out(), {table.shape[0], indices.shape[0], indices.shape[1], indices.shape[2]}),
                "the result is not one row an index");
-    in.require(indices.shape[1] <= table.shape[2] && indices.shape[2] <= table.shape[3], "the table has too few matrices");
+    in.require(indices.shape[1] <= table.shape[2] && indices.shape[2] <= table.shape[3],
+               "the table has too few matrices");
 }
 
 void check_set_rows(Operands& in) {
@@ -210,7 +213,8 @@ void check_matmul(Operands& in) {
     } else {
         in.require(divides(weights.shape[2], input.shape[2]) && divides(weights.shape[3], input.shape[3]),
                    "the weights do not repeat over the input");
-        in.require(in.out().shape[0] == weights.shape[1] && same_rows(in.out(), input), "the result has the wrong shape");
+        in.require(in.out().shape[0] == weights.shape[1] && same_rows(in.out(), input),
+                   "the result has the wrong shape");
     }
     in.require(!in.has(kGate) || (in[kGate].type == weights.type && same_shape(in[kGate], weights)),
                "the gate differs from the weights in type or shape");
@@ -342,7 +346,8 @@ const char* check_view(const View& view) {
 
 const char* check_command(const Command& command, std::span<const View> views) {
     const Signature signature = signature_of(command.op);
-    const uint16_t known_flags = command_flag::kBarrier | (command.op == Op::MatMul ? command_flag::kOverwritesInput : 0);
+    const uint16_t known_flags =
+        command_flag::kBarrier | (command.op == Op::MatMul ? command_flag::kOverwritesInput : 0);
     if (signature.check == nullptr || (command.flags & ~known_flags) != 0) {
         return "unknown op or flag";
     }
@@ -362,8 +367,8 @@ const char* check_command(const Command& command, std::span<const View> views) {
 
 const char* check_bounds(const Command& command, std::span<const View> views, std::span<const uint64_t> buffer_sizes) {
     const auto fits = [&](uint32_t index) {
-        return index == kAbsent ||
-               (views[index].buffer < buffer_sizes.size() && extent_of(views[index]).end <= buffer_sizes[views[index].buffer]);
+        return index == kAbsent || (views[index].buffer < buffer_sizes.size() &&
+                                    extent_of(views[index]).end <= buffer_sizes[views[index].buffer]);
     };
     return fits(command.destination) && std::ranges::all_of(command.source, fits) ? nullptr
                                                                                   : "a tensor lies outside its buffer";

@@ -12,7 +12,8 @@ namespace {
 void run_on_device(const Program& program, const Segment& segment, const Buffers& buffers, const RunOptions& options) {
     Device& device = *program.device;
     const auto turn = device.take_turn();
-    const Outcome outcome = device.run(segment.binding.update(device, segment.commands, program.views, buffers), options);
+    const Outcome outcome =
+        device.run(segment.binding.update(device, segment.commands, program.views, buffers), options);
     if (outcome.kind == Outcome::Kind::Done) {
         device.stats().commands += segment.commands.size();
         return;

@@ -72,13 +72,14 @@ void bind_group(std::span<const Operand> group, const Extent& extent, Buffer& bu
 }
 
 BoundProgram bind_commands(const Target& target, std::span<const Command> commands, std::span<const View> views,
-                  const Buffers& buffers) {
+                           const Buffers& buffers) {
     BoundProgram program = {{commands.begin(), commands.end()}, {}, {}};
     for (const auto& buffer : buffers) {
         program.memories.push_back(&buffer->plain({}));
     }
     std::vector<Operand> operands = list_operands(target, program.commands, views);
-    std::ranges::sort(operands, {}, [](const Operand& each) { return std::pair(each.extent.buffer, each.extent.begin); });
+    std::ranges::sort(operands, {},
+                      [](const Operand& each) { return std::pair(each.extent.buffer, each.extent.begin); });
     for (auto first = operands.begin(); first != operands.end();) {
         Extent extent = first->extent;
         auto last = first + 1;

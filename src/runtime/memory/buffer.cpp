@@ -67,7 +67,8 @@ void Buffer::write_rows(const Region& region, WriteRow write_row) {
 }
 
 void Buffer::write(const Region& region, const std::byte* data, uint64_t pitch) {
-    write_rows(region, [&](uint64_t row, uint64_t offset) { memory_->write(offset, {data + row * pitch, region.size}); });
+    write_rows(region,
+               [&](uint64_t row, uint64_t offset) { memory_->write(offset, {data + row * pitch, region.size}); });
 }
 
 void Buffer::fill(const Region& region, std::byte value) {
@@ -177,8 +178,9 @@ Memory& Buffer::plain(const Range& range) {
 Memory* Buffer::packed(const View& weights, const Packing& packing) {
     const Range range = extent_of(weights);
     const std::scoped_lock lock(mutex_);
-    if (const auto found = first_overlap(range);
-        found != packed_.end() && is_same_weight(found->second.view, weights) && found->second.layout == packing.layout) {
+    if (const auto found = first_overlap(range); found != packed_.end() &&
+                                                 is_same_weight(found->second.view, weights) &&
+                                                 found->second.layout == packing.layout) {
         return found->second.memory.get();
     }
     const auto unpackings = times_unpacked_.find(range.begin);

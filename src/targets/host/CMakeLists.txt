@@ -16,10 +16,10 @@ function(npu_host_kernels isa platform lanes)
   target_compile_definitions(npu-host-${isa} PRIVATE NPU_ISA=${isa} NPU_KERNELS=kernels_${isa} NPU_LANES=${lanes}
     NPU_PLATFORM_HEADER="targets/host/device/isa/${platform}.h")
   target_compile_options(npu-host-${isa} PRIVATE
-    $<IF:$<CONFIG:Debug>,-O1,-O3> -ffp-contract=fast -fno-math-errno -fno-exceptions -Wno-psabi ${ARGN})
+    $<IF:$<CONFIG:Debug>,-Og,-O3> -ffp-contract=fast -fno-math-errno -fno-exceptions -Wno-psabi ${ARGN})
 endfunction()
 
-add_library(npu-host-target OBJECT cpu.cpp driver.cpp memory.cpp target.cpp thread_team.cpp weights.cpp)
+add_library(npu-host-target OBJECT cpu.cpp driver.cpp memory.cpp target.cpp thread_team.cpp tuning.cpp weights.cpp)
 target_link_libraries(npu-host-target PRIVATE npu-runtime)
 
 set(parts target portable)

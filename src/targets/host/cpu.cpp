@@ -34,8 +34,8 @@ std::vector<InstructionSet> usable_instruction_sets() {
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
         sets.push_back({"avx2", &kernels_avx2, false});
     }
-    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
-        __builtin_cpu_supports("avx512vnni")) {
+    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni")) {
         sets.push_back({"avx512", &kernels_avx512, false});
         if (__builtin_cpu_supports("avx512bf16")) {
             sets.push_back({"avx512-bf16", &kernels_avx512, true});

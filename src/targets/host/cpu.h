@@ -10,10 +10,13 @@
 
 namespace npu::host {
 
+Tuning default_tuning();
+
 struct InstructionSet {
     std::string_view name;
     const Kernels* kernels;
     bool has_bf16;
+    Tuning tuning = default_tuning();
 };
 
 /// Those that this CPU can run, the best last.

@@ -19,8 +19,8 @@ bool knows(const DeviceName& name) {
 
 std::unique_ptr<Target> open(const DeviceName& name, const std::vector<DeviceName>& family, const Settings& settings) {
     const auto part = std::ranges::count_if(family, [&](const DeviceName& other) { return other.index < name.index; });
-    return std::make_unique<HostTarget>(name.text(), choose_instruction_set(settings.host_isa), static_cast<uint32_t>(part),
-                                        static_cast<uint32_t>(family.size()));
+    return std::make_unique<HostTarget>(name.text(), choose_instruction_set(settings.host_isa),
+                                        static_cast<uint32_t>(part), static_cast<uint32_t>(family.size()));
 }
 
 const DriverRegistration registration({"HOST", "HOST0 to HOST7", true, discover, knows, open});

@@ -38,8 +38,9 @@ HostMemory::HostMemory(uint64_t size) : Memory(size) {
     const uint64_t usable = round_up(size, page_bytes());
     mapped_bytes_ = usable + 2 * page_bytes() + (is_huge ? kHugePage : 0);
     mapping_ = mmap(nullptr, mapped_bytes_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    uint8_t* const start = mapping_ == MAP_FAILED ? nullptr
-                                                  : align_up(static_cast<uint8_t*>(mapping_) + 1, is_huge ? kHugePage : page_bytes());
+    uint8_t* const start = mapping_ == MAP_FAILED
+                               ? nullptr
+                               : align_up(static_cast<uint8_t*>(mapping_) + 1, is_huge ? kHugePage : page_bytes());
     if (start == nullptr || mprotect(start, usable, PROT_READ | PROT_WRITE) != 0) {
         const std::string cause = last_system_error();
         if (start != nullptr) {

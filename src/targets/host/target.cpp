@@ -20,7 +20,8 @@ struct HostExecutable final : Executable {
         for (const Memory* memory : program.memories) {
             addresses.push_back(address_of(*memory));
         }
-        image = {program.commands.data(), static_cast<uint32_t>(program.commands.size()), program.views.data(), addresses.data()};
+        image = {program.commands.data(), static_cast<uint32_t>(program.commands.size()), program.views.data(),
+                 addresses.data()};
     }
 
     BoundProgram program;
@@ -37,7 +38,8 @@ HostTarget::HostTarget(std::string name, InstructionSet set, uint32_t part, uint
       set_(set),
       parts_(parts),
       cores_(share_of_cores(usable_cores(), part, parts)),
-      summary_(fmt::format("{}, {} core{}, {}", processor_name(), cores_.size(), cores_.size() == 1 ? "" : "s", set.name)) {}
+      summary_(
+          fmt::format("{}, {} core{}, {}", processor_name(), cores_.size(), cores_.size() == 1 ? "" : "s", set.name)) {}
 
 Description HostTarget::describe() const {
     const MemorySizes memory = memory_sizes();
@@ -64,11 +66,12 @@ void HostTarget::pack(const View& weights, Layout layout, Memory& original, Memo
     pack_weights(*set_.kernels, weights, layout, address_of(original) + weights.offset, address_of(packed),
                  static_cast<uint32_t>(cores_.size()));
     const uint64_t rows = uint64_t{weights.shape[1]} * weights.shape[2] * weights.shape[3];
-    dynamic_cast<HostMemory&>(original).release(weights.offset,
-                                                rows * blocks_in(weights.type, weights.shape[0]) * traits(weights.type).bytes);
+    dynamic_cast<HostMemory&>(original).release(
+        weights.offset, rows * blocks_in(weights.type, weights.shape[0]) * traits(weights.type).bytes);
 }
 
-void HostTarget::read_packed(const View& weights, Layout layout, const Memory& packed, uint64_t offset, Bytes data) const {
+void HostTarget::read_packed(const View& weights, Layout layout, const Memory& packed, uint64_t offset,
+                             Bytes data) const {
     read_packed_weights(*set_.kernels, weights, layout, address_of(packed), offset, data);
 }
 
@@ -78,8 +81,8 @@ std::unique_ptr<Executable> HostTarget::prepare(BoundProgram program) {
 
 Outcome HostTarget::run(Executable& executable, const RunOptions& options) {
     auto& program = dynamic_cast<HostExecutable&>(executable);
-    const uint32_t workers =
-        std::clamp(options.threads != 0 ? options.threads / parts_ : static_cast<uint32_t>(cores_.size()), 1U, kMostWorkers);
+    const uint32_t workers = std::clamp(
+        options.threads != 0 ? options.threads / parts_ : static_cast<uint32_t>(cores_.size()), 1U, kMostWorkers);
     if (team_ == nullptr || team_->size() != workers) {
         const std::scoped_lock lock(team_mutex_);
         team_ = nullptr;
@@ -89,7 +92,7 @@ Outcome HostTarget::run(Executable& executable, const RunOptions& options) {
         program.staging_bytes = set_.kernels->staging_bytes(program.image, workers);
         program.workers = workers;
     }
-    return team_->run(*set_.kernels, program.image, program.staging_bytes);
+    return team_->run(set_, program.image, program.staging_bytes);
 }
 
 uint64_t HostTarget::progress() const {

@@ -21,7 +21,8 @@ public:
     std::unique_ptr<Memory> allocate(uint64_t size) override;
     [[nodiscard]] Packing packing(const Command& command, uint32_t slot, std::span<const View> views) const override;
     void pack(const View& weights, Layout layout, Memory& original, Memory& packed) override;
-    void read_packed(const View& weights, Layout layout, const Memory& packed, uint64_t offset, Bytes data) const override;
+    void read_packed(const View& weights, Layout layout, const Memory& packed, uint64_t offset,
+                     Bytes data) const override;
     std::unique_ptr<Executable> prepare(BoundProgram program) override;
     Outcome run(Executable& executable, const RunOptions& options) override;
     [[nodiscard]] uint64_t progress() const override;

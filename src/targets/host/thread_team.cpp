@@ -66,7 +66,7 @@ void ThreadTeam::close() {
     }
 }
 
-Outcome ThreadTeam::run(const Kernels& kernels, const Image& image, uint64_t staging_bytes) {
+Outcome ThreadTeam::run(const InstructionSet& set, const Image& image, uint64_t staging_bytes) {
     staging_bytes += (0 - staging_bytes) % (2 * kernels::kLineBytes);
     if (staging_bytes != 0 && (staging_ == nullptr || staging_->size() < 2 * staging_bytes)) {
         staging_ = nullptr;
@@ -77,12 +77,13 @@ Outcome ThreadTeam::run(const Kernels& kernels, const Image& image, uint64_t sta
         confine_to(cores_);
     }
     for (Worker& worker : workers_) {
+        worker.tuning = &set.tuning;
         worker.staging[0] = staging_ != nullptr ? staging_->data() : nullptr;
         worker.staging[1] = staging_ != nullptr ? staging_->data() + staging_bytes : nullptr;
     }
     std::ranges::fill(cursors_, Cursor{});
     clocks_[0] = own_clock();
-    kernels_ = &kernels;
+    kernels_ = set.kernels;
     image_ = &image;
     stopped_ = false;
     stop_requested_ = false;
@@ -113,7 +114,8 @@ void ThreadTeam::serve(uint32_t index) {
 void ThreadTeam::work(uint32_t index) {
     // A copy, since a worker writes to it all the time, and its neighbours in the vector share its line.
     Worker worker = workers_[index];
-    kernels::Team team = {index, size(), true, reinterpret_cast<float*>(scratch_.data() + index * kScratchBytes), 0, &worker};
+    kernels::Team team = {index, size(), true, reinterpret_cast<float*>(scratch_.data() + index * kScratchBytes),
+                          0,     &worker};
     kernels_->run(team, *image_);
     barrier();
 }
@@ -132,7 +134,8 @@ void ThreadTeam::barrier() {
     barriers_.notify_all();
 }
 
-void ThreadTeam::wait_while(const std::atomic<uint32_t>& word, uint32_t value, std::chrono::microseconds patience) const {
+void ThreadTeam::wait_while(const std::atomic<uint32_t>& word, uint32_t value,
+                            std::chrono::microseconds patience) const {
     for (uint32_t spin = 0; !is_crowded_ && spin < kSpins; ++spin) {
         if (word.load(std::memory_order_acquire) != value) {
             return;

@@ -37,7 +37,8 @@ Packing choose_packing(const InstructionSet& set, const Command& command, uint32
     const View& weights = views[command.source[slot]];
     const bool is_product = command.op == Op::MatMul && (slot == matmul_slot::kWeights || slot == matmul_slot::kGate);
     const bool is_table = command.op == Op::GetRows && slot == 0;
-    if (set.kernels->panel_rows == 0 || !(is_product || is_table) || !is_real(weights.type) || weights.shape[1] < kFewestRows) {
+    if (set.kernels->panel_rows == 0 || !(is_product || is_table) || !is_real(weights.type) ||
+        weights.shape[1] < kFewestRows) {
         return {};
     }
     // The kernels for these layouts round the input.
@@ -54,14 +55,16 @@ void pack_weights(const Kernels& kernels, const View& weights, Layout layout, co
                   uint32_t threads) {
     const Panels panels(kernels, weights, layout);
     // Each thread takes stretches of about a huge page, so that no two wait for the same page to be cleared.
-    const uint64_t stretch = std::max<uint64_t>(1, std::min(panels.count / threads, (uint64_t{2} << 20) / panels.bytes));
+    const uint64_t stretch =
+        std::max<uint64_t>(1, std::min(panels.count / threads, (uint64_t{2} << 20) / panels.bytes));
     std::atomic<uint64_t> next = 0;
     const auto work = [&] {
         for (uint64_t first = 0; (first = next.fetch_add(stretch)) < panels.count;) {
             for (uint64_t panel = first; panel < std::min(first + stretch, panels.count); ++panel) {
                 const auto row = static_cast<uint32_t>(panel % panels.in_matrix * kernels.panel_rows);
-                kernels.pack_panel(panels.shape, original + (panel / panels.in_matrix * panels.shape.rows + row) * panels.row_bytes,
-                                   std::min(kernels.panel_rows, panels.shape.rows - row), packed + panel * panels.bytes);
+                kernels.pack_panel(
+                    panels.shape, original + (panel / panels.in_matrix * panels.shape.rows + row) * panels.row_bytes,
+                    std::min(kernels.panel_rows, panels.shape.rows - row), packed + panel * panels.bytes);
             }
         }
     };

@@ -18,9 +18,9 @@ struct Host {
           tables(probe_tables(ggml)),
           bytes_of(ggml.get<size_t(const Tensor*)>("ggml_nbytes")),
           usage_of(ggml.get<int32_t(void*)>("ggml_backend_buffer_get_usage")),
- is_in_host_memory(ggml.get<bool(void*)>("ggml_backend_buffer_is_host")),
-type_of(ggml.get<void*(void*)>("ggml_backend_buffer_get_type")),
-is_split_type(ggml.find<bool(void*)>("ggml_backend_buft_is_meta")) {}
+          is_in_host_memory(ggml.get<bool(void*)>("ggml_backend_buffer_is_host")),
+          type_of(ggml.get<void*(void*)>("ggml_backend_buffer_get_type")),
+          is_split_type(ggml.find<bool(void*)>("ggml_backend_buft_is_meta")) {}
 
     Library library;
     Structs structs;

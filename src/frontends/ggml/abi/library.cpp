@@ -28,7 +28,8 @@ std::vector<std::string> loaded_ggml_files() {
 }  // namespace
 
 Library Library::of_caller(const void* address) {
-    // A handle finds the symbols of a library and of what it depends on. libggml is best, since it has the registry too.
+    // A handle finds the symbols of a library and of what it depends on. libggml is best, since it has the registry
+    // too.
     std::vector<std::string> files = loaded_ggml_files();
     if (Dl_info caller; dladdr(address, &caller) != 0 && caller.dli_fname != nullptr) {
         files.insert(files.begin(), caller.dli_fname);

@@ -33,7 +33,7 @@ public:
     }
 
     [[nodiscard]] bool has(const char* name) const { return symbol(name) != nullptr; }
-    [[nodiscard]] bool is_same(const Library& other) const { return symbol("ggml_init") == other.symbol("ggml_init"); }
+    [[nodiscard]] bool is_same(const Library& other) const { return handle_ == other.handle_; }
     [[nodiscard]] std::string version() const;
 
 private:

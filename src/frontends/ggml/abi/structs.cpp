@@ -31,7 +31,8 @@ int32_t count_uses(const Graph& graph, const Tensor* tensor) {
         return kUnknownUses;
     }
     size_t slot = (reinterpret_cast<uintptr_t>(tensor) >> 4) % graph.slot_count;
-    for (size_t tries = 0; tries < graph.slot_count && ((graph.used_slots[slot / 32] >> (slot % 32)) & 1) != 0; ++tries) {
+    for (size_t tries = 0; tries < graph.slot_count && ((graph.used_slots[slot / 32] >> (slot % 32)) & 1) != 0;
+         ++tries) {
         if (graph.keys[slot] == tensor) {
             return graph.use_counts[slot];
         }
@@ -67,7 +68,9 @@ Structs confirm_structs(const Library& library) {
     library.call<void>("ggml_build_forward_expand", graph, sum);
     // The array of nodes follows the struct, and the hash set's arrays follow that.
     auto* const nodes = library.call<Tensor**>("ggml_graph_nodes", graph);
-    const auto distance = [&](const void* to) { return reinterpret_cast<uintptr_t>(to) - reinterpret_cast<uintptr_t>(graph); };
+    const auto distance = [&](const void* to) {
+        return reinterpret_cast<uintptr_t>(to) - reinterpret_cast<uintptr_t>(graph);
+    };
     const auto is_near = [&](const void* pointer) { return distance(pointer) < 4096; };
     require(distance(nodes) == sizeof(Graph) || distance(nodes) == offsetof(Graph, uid), "graph");
     require(graph->node_count == 3 && graph->nodes == nodes && is_near(graph->use_counts) && is_near(graph->keys) &&

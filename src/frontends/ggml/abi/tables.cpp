@@ -61,7 +61,8 @@ public:
 
     /// `getter` returns the field after the table.
     void find_end(const char* getter) {
-        table_.end = static_cast<size_t>(std::ranges::find(thunks_, library_.call<void*>(getter, object())) - thunks_.begin());
+        table_.end =
+            static_cast<size_t>(std::ranges::find(thunks_, library_.call<void*>(getter, object())) - thunks_.begin());
     }
 
     /// The table starts at word `first`, and has `unwrapped` slots that no wrapper calls.

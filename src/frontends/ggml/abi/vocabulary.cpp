@@ -95,7 +95,7 @@ Vocabulary::Vocabulary(const Library& library)
                                 {"IM2COL", NodeKind::Im2col},
                                 {"ARGSORT", NodeKind::Argsort},
                                 {"TOP_K", NodeKind::TopK},
-{"FILL", NodeKind::Fill}})),
+                                {"FILL", NodeKind::Fill}})),
       unary_ops_(enumerate<Activation>(library, "ggml_unary_op_name",
                                        {{"RELU", Activation::Relu},
                                         {"SIGMOID", Activation::Sigmoid},

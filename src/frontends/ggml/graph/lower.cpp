@@ -145,7 +145,8 @@ private:
 
 }  // namespace
 
-Draft lower_graph(const Host& host, const Device& device, const Graph& graph, const std::shared_ptr<Fallback>& fallback) {
+Draft lower_graph(const Host& host, const Device& device, const Graph& graph,
+                  const std::shared_ptr<Fallback>& fallback) {
     return GraphLowering(host, device, graph, fallback).run();
 }
 

@@ -10,6 +10,7 @@
 namespace npu::ggml {
 
 /// Nodes that the device can't run become host calls. Throws if a tensor is not in a buffer of the plugin's.
-Draft lower_graph(const Host& host, const Device& device, const Graph& graph, const std::shared_ptr<Fallback>& fallback);
+Draft lower_graph(const Host& host, const Device& device, const Graph& graph,
+                  const std::shared_ptr<Fallback>& fallback);
 
 }  // namespace npu::ggml

@@ -29,7 +29,8 @@ bool is_in_tensor_split(const Host& host, const Tensor& node) {
 bool accepts(const Host& host, const Target& target, const Tensor& node) {
     // The host aborts if it has to take back part of a tensor split, or an op that writes into a device's cache or
     // state. Such ops are accepted, and fall back if need be.
-    if (is_in_tensor_split(host, node) || is_on_a_device(host, buffer_object_of(node)) || !is_work(host.vocabulary, node)) {
+    if (is_in_tensor_split(host, node) || is_on_a_device(host, buffer_object_of(node)) ||
+        !is_work(host.vocabulary, node)) {
         return true;
     }
     LoweredNode lowered;

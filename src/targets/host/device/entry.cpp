@@ -37,7 +37,8 @@ uint64_t staging_bytes(const Image& image, uint32_t workers) {
         const Op op = image.commands[i].op;
         if (op == Op::MatMul || op == Op::Attention) {
             resolve(image, image.commands[i], call);
-            bytes = greater(bytes, op == Op::MatMul ? matmul_staging_bytes(call) : attention_staging_bytes(call, workers));
+            bytes =
+                greater(bytes, op == Op::MatMul ? matmul_staging_bytes(call) : attention_staging_bytes(call, workers));
         }
     }
     return bytes;
@@ -45,6 +46,6 @@ uint64_t staging_bytes(const Image& image, uint32_t workers) {
 
 }  // namespace
 
-const Kernels NPU_KERNELS = {run, staging_bytes, kStrip, pack_panel, unpack_row};
+extern const Kernels NPU_KERNELS = {run, staging_bytes, kStrip, pack_panel, unpack_row};
 
 }  // namespace npu::host

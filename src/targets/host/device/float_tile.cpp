@@ -31,7 +31,8 @@ NPU_INLINE void swap_bit(Floats& low, Floats& high) {
         swap_bit<kBit, kLane..., sizeof...(kLane)>(low, high);
     } else {
         constexpr int32_t kOther = kLanes;
-        const Floats new_low = __builtin_shufflevector(low, high, ((kLane & kBit) == 0 ? kLane : kOther + kLane - kBit)...);
+        const Floats new_low =
+            __builtin_shufflevector(low, high, ((kLane & kBit) == 0 ? kLane : kOther + kLane - kBit)...);
         high = __builtin_shufflevector(low, high, ((kLane & kBit) == 0 ? kLane + kBit : kOther + kLane)...);
         low = new_low;
     }

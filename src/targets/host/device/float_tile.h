@@ -46,7 +46,8 @@ struct SumRegisters {
     NPU_INLINE void start(const Sums& sums) {
 #pragma GCC unroll 24
         for (size_t i = 0; i < size_t{2} * kColumns; ++i) {
-            of[i / 2][i % 2] = sums.accumulate ? load<Floats>(sums.first + i / 2 * sums.pitch + i % 2 * kLanes) : Floats{};
+            of[i / 2][i % 2] =
+                sums.accumulate ? load<Floats>(sums.first + i / 2 * sums.pitch + i % 2 * kLanes) : Floats{};
         }
     }
 

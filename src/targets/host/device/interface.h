@@ -21,14 +21,21 @@ struct alignas(kernels::kLineBytes) Cursor {
     uint64_t word = 0;
 };
 
+/// Choices that depend on the machine, and that bench/sweep.cpp measures.
+struct Tuning {
+    /// By the type of the weights: from this many columns on, it pays to expand them first.
+    uint32_t crossover[kTypeCount];
+};
+
 class ThreadTeam;
 
 /// What Team::context points to.
 struct Worker {
     ThreadTeam* team = nullptr;
-    Cursor* cursors = nullptr;  // one a worker
+    const Tuning* tuning = nullptr;
+    Cursor* cursors = nullptr;      // one a worker
     const bool* stopped = nullptr;  // changes only inside a barrier, so all workers agree on it
-    uint8_t* staging[2] = {};   // shared
+    uint8_t* staging[2] = {};       // shared
     uint32_t stagings = 0;
     uint32_t loops = 0;
 

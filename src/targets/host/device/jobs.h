@@ -28,12 +28,13 @@ private:
     uint8_t* next_;
 };
 
-/// Calls `body(job)` once for each job, on some worker. Every worker calls this, with the same count.
+/// Calls `body(Range)` on some worker for each stretch of `count` jobs. Every worker calls this, with the same count.
+/// A stretch has at most `longest` jobs, and they get shorter towards the end, so that all workers finish together.
 ///
 /// A cursor holds the number of its owner's loop, and then the next job. Workers with no barrier between them may be in
 /// different loops, and take only from those that are in the same one.
 template <class Body>
-NPU_INLINE void for_each_job(Team& team, uint32_t count, Body body) {
+NPU_INLINE void for_each_stretch(Team& team, uint32_t count, uint32_t longest, Body body) {
     constexpr uint32_t kNeighbours = 8;
     host::Worker& worker = worker_of(team);
     const uint64_t loop = uint64_t{++worker.loops} << 32;
@@ -44,11 +45,19 @@ NPU_INLINE void for_each_job(Team& team, uint32_t count, Body body) {
         uint64_t* const cursor = &worker.cursors[owner].word;
         const uint32_t end = even_cut(count, owner + 1, team.workers);
         for (uint64_t word = __atomic_load_n(cursor, __ATOMIC_RELAXED); word - loop < end;) {
-            if (__atomic_compare_exchange_n(cursor, &word, word + 1, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
-                body(static_cast<uint32_t>(word++));
+            const auto first = static_cast<uint32_t>(word);
+            const uint32_t length = lesser(longest, team.workers == 1 ? end - first : divide_up(end - first, 2U));
+            if (__atomic_compare_exchange_n(cursor, &word, word + length, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+                body(Range{first, first + length});
+                word += length;
             }
         }
     }
+}
+
+template <class Body>
+NPU_INLINE void for_each_job(Team& team, uint32_t count, Body body) {
+    for_each_stretch(team, count, 1, [&](Range jobs) { body(jobs.begin); });
 }
 
 }  // namespace NPU_ISA

@@ -40,8 +40,9 @@ void merge(const QuerySet& queries, uint32_t query, Part* parts, uint32_t count)
         const float old_share = exponential(whole.greatest - greatest);
         const float new_share = exponential(part.greatest - greatest);
         const float* const more = parts[i].sums + size_t{query} * kRowPitch;
-        for_each_vector(queries.call().destination.shape[0],
-                        [&](auto lanes) { lanes.put(sums, lanes.get(sums) * old_share + lanes.get(more) * new_share); });
+        for_each_vector(queries.call().destination.shape[0], [&](auto lanes) {
+            lanes.put(sums, lanes.get(sums) * old_share + lanes.get(more) * new_share);
+        });
         whole = {greatest, whole.total * old_share + part.total * new_share};
     }
     finish_attention(queries.call(), queries.place(query), whole, sums);

@@ -50,7 +50,8 @@ float QuerySet::slope_of(uint32_t query) const {
 
 Row QuerySet::first_row(const Tensor& shared) const {
     const Tensor& queries = call_.source[kQueries];
-    return shared.row({0, first_head_ / (queries.shape[2] / shared.shape[2]), batch_ / (queries.shape[3] / shared.shape[3])});
+    return shared.row(
+        {0, first_head_ / (queries.shape[2] / shared.shape[2]), batch_ / (queries.shape[3] / shared.shape[3])});
 }
 
 KeyTile::KeyTile(Team& team, const QuerySet& queries, Arena& scratch)
@@ -87,12 +88,12 @@ Visibility KeyTile::look(const uint16_t* const* masks, uint32_t count) {
     uint16_t any_added = 0;
     const auto scan = [&](const uint16_t* __restrict mask, uint16_t* __restrict seen, uint32_t keys)
                           __attribute__((always_inline)) {
-        for (uint32_t key = 0; key < keys; ++key) {
-            seen[key] |= mask[key] ^ kMinusInfinity;
-            any_seen |= mask[key] ^ kMinusInfinity;
-            any_added |= mask[key];
-        }
-    };
+                              for (uint32_t key = 0; key < keys; ++key) {
+                                  seen[key] |= mask[key] ^ kMinusInfinity;
+                                  any_seen |= mask[key] ^ kMinusInfinity;
+                                  any_added |= mask[key];
+                              }
+                          };
     static constexpr uint16_t kNoMask[kTileKeys] = {};
     for (uint32_t i = 0; i < count; ++i) {
         if (i == 0 || masks[i] != masks[i - 1]) {

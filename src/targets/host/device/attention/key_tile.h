@@ -26,7 +26,9 @@ public:
     [[nodiscard]] uint32_t size() const { return heads_ * call_.destination.shape[2]; }
 
     /// The query's row of the destination: (head, token, batch).
-    [[nodiscard]] RowIndex place(uint32_t query) const { return {first_head_ + query % heads_, query / heads_, batch_}; }
+    [[nodiscard]] RowIndex place(uint32_t query) const {
+        return {first_head_ + query % heads_, query / heads_, batch_};
+    }
 
     /// Writes the query times the scale of the logits.
     void load_query(uint32_t query, float* out) const;
@@ -98,10 +100,11 @@ inline constexpr float kNoLogit = -0x1p127F;
 inline constexpr uint32_t kMostWideQueries = 128;
 void attend_wide(Team& team, const QuerySet& queries, uint32_t first, uint32_t count);
 
-/// For few queries, with the keys across the lanes. It covers the columns from `begin` to `end`, and leaves each query's
-/// softmax, and its sums kRowPitch apart.
+/// For few queries, with the keys across the lanes. It covers the columns from `begin` to `end`, and leaves each
+/// query's softmax, and its sums kRowPitch apart.
 inline constexpr uint32_t kMostNarrowQueries = kStrip * 3 / 4;
-void attend_narrow(Team& team, const QuerySet& queries, Range columns, Arena scratch, RunningSoftMax* softmax, float* sums);
+void attend_narrow(Team& team, const QuerySet& queries, Range columns, Arena scratch, RunningSoftMax* softmax,
+                   float* sums);
 
 }  // namespace NPU_ISA
 }  // namespace npu::kernels

@@ -7,10 +7,12 @@ inline namespace NPU_ISA {
 namespace {
 
 /// Turns one query's scores into weights, and brings its sums so far to the same footing.
-void weigh(float* scores, const float* mask, float slope, float softcap, RunningSoftMax& softmax, float* sums, uint32_t size) {
+void weigh(float* scores, const float* mask, float slope, float softcap, RunningSoftMax& softmax, float* sums,
+           uint32_t size) {
     Floats greatest_lanes = splat(softmax.greatest);
     for (size_t key = 0; key < kTileKeys; key += kLanes) {
-        const Floats logits = add_mask(cap(load<Floats>(scores + key), softcap), load<Floats>(mask + key), splat(slope));
+        const Floats logits =
+            add_mask(cap(load<Floats>(scores + key), softcap), load<Floats>(mask + key), splat(slope));
         store(scores + key, logits);
         greatest_lanes = greater(logits, greatest_lanes);
     }
@@ -33,7 +35,8 @@ void weigh(float* scores, const float* mask, float slope, float softcap, Running
 
 }  // namespace
 
-void attend_narrow(Team& team, const QuerySet& queries, Range columns, Arena scratch, RunningSoftMax* softmax, float* sums) {
+void attend_narrow(Team& team, const QuerySet& queries, Range columns, Arena scratch, RunningSoftMax* softmax,
+                   float* sums) {
     const Invocation& call = queries.call();
     const uint32_t count = queries.size();
     const uint32_t key_size = call.source[attention_slot::kKeys].shape[0];

@@ -90,7 +90,8 @@ private:
     void make_logits(const QueryStrip& strip) {
         float* const scores = scores_;
         if (const float softcap = set_.call().parameters().logits.softcap; softcap != 0) {
-            for_each_half(tile_.count(), [&](uint32_t, size_t at) { store(scores + at, cap(load<Floats>(scores + at), softcap)); });
+            for_each_half(tile_.count(),
+                          [&](uint32_t, size_t at) { store(scores + at, cap(load<Floats>(scores + at), softcap)); });
         }
         if (strip.visibility == Visibility::Some) {
             for (size_t lane = 0; lane < kStrip; ++lane) {
@@ -110,7 +111,9 @@ private:
         make_logits(strip);
 
         Floats greatest[2] = {strip.greatest[0], strip.greatest[1]};
-        for_each_half(tile_.count(), [&](uint32_t half, size_t at) { greatest[half] = greater(load<Floats>(scores + at), greatest[half]); });
+        for_each_half(tile_.count(), [&](uint32_t half, size_t at) {
+            greatest[half] = greater(load<Floats>(scores + at), greatest[half]);
+        });
         Floats decay[2];
         Floats total[2];
         for (uint32_t half = 0; half < 2; ++half) {
@@ -127,14 +130,16 @@ private:
             strip.total[half] = total[half];
         }
 
-        for_each_half(value_size_, [&](uint32_t half, size_t at) { store(sums + at, load<Floats>(sums + at) * decay[half]); });
+        for_each_half(value_size_,
+                      [&](uint32_t half, size_t at) { store(sums + at, load<Floats>(sums + at) * decay[half]); });
         multiply_by_columns(scores, tile_.count(), tile_.values(), value_size_, {sums, kStrip, true});
     }
 
     void finish(const QueryStrip& strip, uint32_t first) {
         transpose_from_strip(strip.sums, value_size_, rows_);
         for (uint32_t lane = 0; lane < strip.count; ++lane) {
-            const RunningSoftMax softmax = {strip.greatest[lane / kLanes][lane % kLanes], strip.total[lane / kLanes][lane % kLanes]};
+            const RunningSoftMax softmax = {strip.greatest[lane / kLanes][lane % kLanes],
+                                            strip.total[lane / kLanes][lane % kLanes]};
             finish_attention(set_.call(), set_.place(first + lane), softmax, rows_ + size_t{lane} * kRowPitch);
         }
     }

@@ -29,7 +29,8 @@ NPU_INLINE Words widen_bytes(const void* from) {
 
 /// Replaces each byte, which is below 16, with that entry of the table.
 NPU_INLINE Words look_up(const void* table, Words bytes) {
-    return bits_as<Words>(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load<__m128i>(table)), bits_as<__m256i>(bytes)));
+    return bits_as<Words>(
+        _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load<__m128i>(table)), bits_as<__m256i>(bytes)));
 }
 
 /// Keeps a running sum in one register. The compiler would turn the sum into a tree, and spill its branches.
@@ -40,8 +41,8 @@ NPU_INLINE void pin(Vector& sum) {
 
 /// Sums of products of bytes, four to a lane at each step.
 ///
-/// Narrow codes are summed in two 16-bit halves of the lane, which saves a multiplication a step. The halves may wrap on
-/// the way: they start from minus the zero times the input, so they end on sums that fit.
+/// Narrow codes are summed in two 16-bit halves of the lane, which saves a multiplication a step. The halves may wrap
+/// on the way: they start from minus the zero times the input, so they end on sums that fit.
 template <Codes kCodes>
 struct ByteDot {
     /// What a format adds to signed codes.

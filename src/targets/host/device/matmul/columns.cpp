@@ -114,7 +114,10 @@ void Columns::sort_by_expert(Team& team, Arena& shared) {
 Group Columns::group(uint32_t index) const {
     const Tensor& weights = call_.source[kWeights];
     if (rows_ == nullptr) {
-        return {{0, index % weights.shape[2], index / weights.shape[2]}, call_.destination.rows() / groups_, nullptr, false};
+        return {{0, index % weights.shape[2], index / weights.shape[2]},
+                call_.destination.rows() / groups_,
+                nullptr,
+                false};
     }
     const uint32_t expert = chosen_[1 + index];
     const uint32_t start = expert == 0 ? 0 : ends_[expert - 1];

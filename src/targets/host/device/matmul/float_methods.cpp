@@ -1,6 +1,5 @@
 // The methods for weights of the float types.
 #include "targets/host/device/interface.h"
-#include "targets/host/device/matmul/crossovers.h"
 #include "targets/host/device/matmul/methods.h"
 
 namespace npu::kernels {
@@ -26,10 +25,9 @@ void expand(const uint8_t* panel, uint32_t depth, uint8_t* strip) {
 }
 
 /// One of `Elements` holds kPerElement values of depth.
-template <Type kType, class Elements, uint32_t kPerElement = 1>
+template <class Elements, uint32_t kPerElement = 1>
 constexpr Method kMethod = {
     .input = kPerElement == 1 ? InputKind::Floats : InputKind::Bf16,
-    .crossover = crossover_of(kType),
     .streaming = {stream<Elements, kPerElement, 1>, stream<Elements, kPerElement, 2>, stream<Elements, kPerElement, 3>,
                   stream<Elements, kPerElement, 4>},
     .expand = expand<Elements, kPerElement>,
@@ -42,9 +40,9 @@ constexpr Method kMethod = {
 template <bool kAvailable>
 const Method& pair_method() {
     if constexpr (kAvailable) {
-        return kMethod<Type::BF16, PairElements, kAvailable ? 2 : 1>;
+        return kMethod < PairElements, kAvailable ? 2 : 1 > ;
     } else {
-        return kMethod<Type::BF16, Bf16Elements>;
+        return kMethod<Bf16Elements>;
     }
 }
 
@@ -53,12 +51,12 @@ const Method& pair_method() {
 const Method& method_for(const Invocation& call) {
     const Tensor& weights = call.source[matmul_slot::kWeights];
     if (!is_packed(call) || weights.type == Type::F32) {
-        return kMethod<Type::F32, F32Elements>;
+        return kMethod<F32Elements>;
     }
     if (weights.type == Type::BF16) {
-        return weights.layout == host::kPairPanels ? pair_method<kHasPairDot>() : kMethod<Type::BF16, Bf16Elements>;
+        return weights.layout == host::kPairPanels ? pair_method<kHasPairDot>() : kMethod<Bf16Elements>;
     }
-    return weights.type == Type::F16 ? kMethod<Type::F16, F16Elements> : integer_method(weights.type);
+    return weights.type == Type::F16 ? kMethod<F16Elements> : integer_method(weights.type);
 }
 
 }  // namespace NPU_ISA

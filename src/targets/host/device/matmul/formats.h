@@ -115,12 +115,16 @@ struct Format<Type::Q5_1> : BasicFormat<Type::Q5_1, 16, true> {
     NPU_INLINE static Words codes(Block in, uint32_t /*run*/, uint32_t step) {
         return in.nibbles(1, step) | in.bytes(0, step, 1) << 4;
     }
-    NPU_INLINE static Floats base(Block in, uint32_t /*run*/, uint32_t /*group*/) { return in.half(1) + 16.0F * in.half(0); }
+    NPU_INLINE static Floats base(Block in, uint32_t /*run*/, uint32_t /*group*/) {
+        return in.half(1) + 16.0F * in.half(0);
+    }
 };
 
 template <>
 struct Format<Type::Q8_0> : SignedFormat<Type::Q8_0> {
-    NPU_INLINE static Words codes(Block in, uint32_t /*run*/, uint32_t step) { return in.word(step) ^ (0x01010101U * kZero); }
+    NPU_INLINE static Words codes(Block in, uint32_t /*run*/, uint32_t step) {
+        return in.word(step) ^ (0x01010101U * kZero);
+    }
 };
 
 template <>
@@ -145,7 +149,9 @@ template <>
 struct Format<Type::MXFP4> : BasicFormat<Type::MXFP4, 12> {
     static constexpr CodeTable kCodes{kFp4Values, kZero};
 
-    NPU_INLINE static Words codes(Block in, uint32_t /*run*/, uint32_t step) { return look_up(kCodes.codes, in.nibbles(0, step)); }
+    NPU_INLINE static Words codes(Block in, uint32_t /*run*/, uint32_t step) {
+        return look_up(kCodes.codes, in.nibbles(0, step));
+    }
     NPU_INLINE static Floats scale(Block in, uint32_t /*run*/, uint32_t /*group*/) {
         return bits_as<Floats>(fp4_scale_bits(widen_bytes(in.short_at(0))));
     }
@@ -169,7 +175,8 @@ struct Format<Type::Q3_K> : BasicFormat<Type::Q3_K, 4, false, 2> {
     }
     NPU_INLINE static Floats scale(Block in, uint32_t run, uint32_t group) {
         const uint32_t g = 2 * run + group;
-        return in.half(0) * to_floats((in.field(96 + g % 8, g / 8 * 4, 4) | in.field(104 + g % 4, g / 4 * 2, 2) << 4) - 32);
+        return in.half(0) *
+               to_floats((in.field(96 + g % 8, g / 8 * 4, 4) | in.field(104 + g % 4, g / 4 * 2, 2) << 4) - 32);
     }
 };
 
@@ -182,9 +189,15 @@ NPU_INLINE Floats six_bits(Block in, uint32_t run, uint32_t which) {
 
 template <>
 struct Format<Type::Q4_K> : BasicFormat<Type::Q4_K, 0, true> {
-    NPU_INLINE static Words codes(Block in, uint32_t run, uint32_t step) { return in.bytes(3 + run / 2 * 8 + step, run % 2 * 4, 4); }
-    NPU_INLINE static Floats scale(Block in, uint32_t run, uint32_t /*group*/) { return in.half(0) * six_bits(in, run, 0); }
-    NPU_INLINE static Floats base(Block in, uint32_t run, uint32_t /*group*/) { return -in.half(1) * six_bits(in, run, 1); }
+    NPU_INLINE static Words codes(Block in, uint32_t run, uint32_t step) {
+        return in.bytes(3 + run / 2 * 8 + step, run % 2 * 4, 4);
+    }
+    NPU_INLINE static Floats scale(Block in, uint32_t run, uint32_t /*group*/) {
+        return in.half(0) * six_bits(in, run, 0);
+    }
+    NPU_INLINE static Floats base(Block in, uint32_t run, uint32_t /*group*/) {
+        return -in.half(1) * six_bits(in, run, 1);
+    }
 };
 
 template <>
@@ -192,7 +205,9 @@ struct Format<Type::Q5_K> : BasicFormat<Type::Q5_K, 16, true> {
     NPU_INLINE static Words codes(Block in, uint32_t run, uint32_t step) {
         return in.bytes(11 + run / 2 * 8 + step, run % 2 * 4, 4) | in.bytes(3 + step, run, 1) << 4;
     }
-    NPU_INLINE static Floats scale(Block in, uint32_t run, uint32_t /*group*/) { return in.half(0) * six_bits(in, run, 0); }
+    NPU_INLINE static Floats scale(Block in, uint32_t run, uint32_t /*group*/) {
+        return in.half(0) * six_bits(in, run, 0);
+    }
     NPU_INLINE static Floats base(Block in, uint32_t run, uint32_t group) {
         return 16.0F * scale(in, run, group) - in.half(1) * six_bits(in, run, 1);
     }
@@ -227,7 +242,9 @@ struct Expanded {
     static constexpr bool kStreams = false;
 
     NPU_INLINE static Words codes(Block in, uint32_t /*run*/, uint32_t step) { return in.template get<Words>(step); }
-    NPU_INLINE static Floats scale(Block in, uint32_t /*run*/, uint32_t group) { return in.template get<Floats>(kSteps + group); }
+    NPU_INLINE static Floats scale(Block in, uint32_t /*run*/, uint32_t group) {
+        return in.template get<Floats>(kSteps + group);
+    }
     NPU_INLINE static Floats base(Block in, uint32_t /*run*/, uint32_t group) {
         return in.template get<Floats>(kSteps + kForm.groups + group);
     }

@@ -1,5 +1,4 @@
 // The methods for quantised weights: one integer tile, over each format and over its expansion.
-#include "targets/host/device/matmul/crossovers.h"
 #include "targets/host/device/matmul/formats.h"
 #include "targets/host/device/matmul/methods.h"
 
@@ -13,7 +12,8 @@ NPU_INLINE Words splat_word(const void* from) {
 
 /// Adds the products of one group of one run. `runs` is where that run lies in each column.
 template <class From, uint32_t kColumns, class Runs>
-NPU_INLINE void add_group(const uint8_t* block, uint32_t run, uint32_t group, Runs runs, SumRegisters<kColumns>& totals) {
+NPU_INLINE void add_group(const uint8_t* block, uint32_t run, uint32_t group, Runs runs,
+                          SumRegisters<kColumns>& totals) {
     constexpr Form kForm = From::kForm;
     constexpr uint32_t kGroupSteps = kSteps / kForm.groups;
     using Dot = ByteDot<kForm.codes>;
@@ -54,10 +54,12 @@ NPU_INLINE void add_group(const uint8_t* block, uint32_t run, uint32_t group, Ru
 
 template <class From>
 NPU_INLINE void prefetch_run(const uint8_t* block, uint32_t run) {
+    // A large block is not read in order, so all of the next one must be on its way.
+    constexpr size_t kDistance = greater(kPrefetchBytes, From::kBlockBytes + kPrefetchBytes / 2);
     constexpr size_t kShare = From::kBlockBytes / From::kRuns;
 #pragma GCC unroll 18
     for (size_t line = 0; From::kStreams && line < kShare; line += kLineBytes) {
-        __builtin_prefetch(block + kPrefetchBytes + run * kShare + line);
+        __builtin_prefetch(block + kDistance + run * kShare + line);
     }
 }
 
@@ -109,7 +111,6 @@ void expand(const uint8_t* panel, uint32_t depth, uint8_t* strip) {
 template <Type kType, class From = Format<kType>>
 constexpr Method kMethod = {
     .input = InputKind::Runs,
-    .crossover = crossover_of(kType),
     .streaming = {integer_tile<From, 1>, integer_tile<From, 2>, integer_tile<From, 3>, integer_tile<From, 4>},
     .expand = expand<From>,
     .expanded_run_bytes = Expanded<From::kForm>::kBlockBytes,

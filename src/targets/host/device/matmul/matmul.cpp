@@ -9,8 +9,6 @@
 #include "targets/host/device/matmul/columns.h"
 #include "targets/host/device/matmul/panels.h"
 
-extern "C" char* getenv(const char*);extern "C" int atoi(const char*);
-#define TUNE(n, d) static const uint32_t n = getenv(#n) ? atoi(getenv(#n)) : d
 namespace npu::kernels {
 inline namespace NPU_ISA {
 namespace {
@@ -19,16 +17,12 @@ using namespace matmul_slot;
 
 /// Of a job, those of the gate included.
 constexpr uint32_t kMostRows = 128;
-constexpr uint32_t kMostColumns = 516;  // whole tiles of 4, 6 and 12
+constexpr uint32_t kWholeTiles = 12;  // columns, for tiles of any width
+constexpr uint32_t kMostColumns = 43 * kWholeTiles;
 
 /// How much of a row is expanded at a time. Both are whole blocks of every type.
 constexpr uint32_t kFloatDepth = 512;
-TUNE(kIntegerDepth, 2048);
-TUNE(kRowsT, 128);
-TUNE(kPre, 1);
-
-/// Jobs are made smaller until each worker has this many, so that all finish together.
-TUNE(kJobsAWorker, 16);
+constexpr uint32_t kIntegerDepth = 2048;
 
 static_assert(kFloatDepth <= kLongestRow);
 
@@ -39,6 +33,7 @@ public:
           weights_(call.source[kWeights]),
           method_(method_for(call)),
           matrices_(call.source[kGate].present() ? 2 : 1),
+          crossover_(worker_of(team).tuning->crossover[static_cast<uint32_t>(weights_.type)]),
           scratch_(team.scratch),
           columns_(team, call, method_, scratch_),
           buffer_(scratch_.take<float>(kFloatDepth)),
@@ -48,19 +43,17 @@ public:
 
     void run(Team& team) {
         // An expert's columns differ in number from the others', so they are never divided among jobs.
-        const uint32_t spans = call_.source[kExperts].present() ? 1 : divide_up(columns_.group(0).columns, kMostColumns);
-        const uint64_t all_strips = uint64_t{divide_up(weights_.shape[1], kStrip)} * columns_.groups() * spans;
-        const uint64_t even = team.workers == 1 ? all_strips : all_strips / (uint64_t{kJobsAWorker} * team.workers);
-        const uint32_t rows = kStrip * static_cast<uint32_t>(lesser<uint64_t>(greater<uint64_t>(even, 2), kRowsT / kStrip / matrices_));
-        const uint32_t blocks = divide_up(weights_.shape[1], rows);
-        for_each_job(team, columns_.groups() * spans * blocks, [&](uint32_t index) {
-            const Group group = columns_.group(index / blocks / spans);
-            const uint32_t first = index % blocks * rows;
-            const uint32_t span = index / blocks % spans;
-            const uint32_t width = round_up(divide_up(group.columns, spans), kFloatColumns * 2);
-            const uint32_t end = spans == 1 ? group.columns : lesser(group.columns, (span + 1) * width);
-            for (uint32_t column = span * width; column < end; column += kMostColumns) {
-                run_job({group, first, lesser(rows, weights_.shape[1] - first), column, lesser(kMostColumns, end - column)});
+        const uint32_t spans =
+            call_.source[kExperts].present() ? 1 : divide_up(columns_.group(0).columns, kMostColumns);
+        const uint32_t strips = divide_up(weights_.shape[1], kStrip);
+        for_each_stretch(team, columns_.groups() * spans * strips, kMostRows / kStrip / matrices_, [&](Range stretch) {
+            while (stretch.begin < stretch.end) {
+                const uint32_t first = stretch.begin % strips;
+                const uint32_t count = lesser(stretch.end - stretch.begin, strips - first);
+                const uint32_t span = stretch.begin / strips;
+                run_span(columns_.group(span / spans),
+                         {first * kStrip, lesser((first + count) * kStrip, weights_.shape[1])}, span % spans, spans);
+                stretch.begin += count;
             }
         });
     }
@@ -75,13 +68,21 @@ private:
         [[nodiscard]] uint32_t strips() const { return divide_up(rows, kStrip); }
     };
 
+    void run_span(const Group& group, Range rows, uint32_t span, uint32_t spans) {
+        const uint32_t width = round_up(divide_up(group.columns, spans), kWholeTiles);
+        const uint32_t end = lesser(group.columns, (span + 1) * width);
+        for (uint32_t column = span * width; column < end; column += kMostColumns) {
+            run_job({group, rows.begin, rows.end - rows.begin, column, lesser(kMostColumns, end - column)});
+        }
+    }
+
     void run_job(const Job& job) {
         if (job.group.is_zero) {
             for (uint32_t column = 0; column < job.columns; ++column) {
                 __builtin_memset(sums_, 0, kMostRows * sizeof(float));
                 finish(job, column, 1, sums_);
             }
-        } else if (is_packed(call_) && job.columns < method_.crossover) {
+        } else if (is_packed(call_) && job.columns < crossover_) {
             stream(job);
         } else {
             expand_and_multiply(job);
@@ -156,7 +157,8 @@ private:
         const uint8_t* inputs[kIntegerColumns];
         for (uint32_t i = 0; i < kIntegerColumns; ++i) {
             // A short tile repeats its last column.
-            inputs[i] = input_of(job, pass.column + lesser(i, pass.columns - 1)).data + pass.first / 32 * sizeof(InputRun);
+            inputs[i] =
+                input_of(job, pass.column + lesser(i, pass.columns - 1)).data + pass.first / 32 * sizeof(InputRun);
         }
         for (uint32_t strip = 0; strip < matrices_ * job.strips(); ++strip, pass.sums.first += kStrip) {
             method_.expanded(strips_ + strip * pass.strip_bytes, pass.depth, inputs, pass.sums);
@@ -190,7 +192,8 @@ private:
             for (uint32_t column = 0; column < job.columns; column += tile) {
                 // Sums that are finished at once all use the same few lines.
                 float* const sums = sums_ + (length > stretch ? size_t{column} * kMostRows : 0);
-                const Pass pass = {column, lesser(tile, job.columns - column), first, depth, strip_bytes, {sums, kMostRows, first != 0}};
+                const Pass pass = {column,      lesser(tile, job.columns - column), first, depth,
+                                   strip_bytes, {sums, kMostRows, first != 0}};
                 is_integer ? multiply_integers(job, pass) : multiply_floats(job, pass);
                 if (first + depth == length) {
                     finish(job, column, pass.columns, sums);
@@ -203,6 +206,7 @@ private:
     const Tensor& weights_;
     const Method& method_;
     uint32_t matrices_;
+    uint32_t crossover_;
     Arena scratch_;
     Columns columns_;
     float* buffer_;

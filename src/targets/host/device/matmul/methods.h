@@ -24,8 +24,6 @@ enum class InputKind : uint8_t { Floats, Bf16, Runs };
 
 struct Method {
     InputKind input;
-    /// From this many columns on, it pays to expand the weights first. bench/sweep.cpp measures it.
-    uint32_t crossover;
     /// For a panel, by the number of columns less one.
     TileKernel streaming[kStreamingColumns];
     /// Rewrites part of a panel in the form that `expanded`, or the float products, read fastest.

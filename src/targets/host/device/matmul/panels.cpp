@@ -43,7 +43,9 @@ struct Geometry {
           first_short(shorts.at_end ? bytes - short_bytes : 0),
           first_word(shorts.at_end ? 0 : short_bytes) {}
 
-    [[nodiscard]] size_t short_in_panel(size_t field, size_t row) const { return (field * kStrip + row) * shorts.bytes; }
+    [[nodiscard]] size_t short_in_panel(size_t field, size_t row) const {
+        return (field * kStrip + row) * shorts.bytes;
+    }
     [[nodiscard]] size_t word_in_panel(size_t word, size_t row) const {
         return short_bytes * kStrip + (word * kStrip + row) * 4;
     }
@@ -73,7 +75,8 @@ void interleave(const uint8_t* rows, size_t units, uint32_t count, uint8_t* pane
         for (size_t row = 0; row < count; ++row) {
 #pragma GCC unroll 8
             for (size_t unit = first; unit < end; ++unit) {
-                store(panel + (unit * kStrip + row) * sizeof(Unit), load<Unit>(rows + (row * units + unit) * sizeof(Unit)));
+                store(panel + (unit * kStrip + row) * sizeof(Unit),
+                      load<Unit>(rows + (row * units + unit) * sizeof(Unit)));
             }
         }
     }
@@ -96,7 +99,8 @@ void pack_panel(const host::WeightShape& shape, const uint8_t* rows, uint32_t co
         for (size_t row = 0; row < count; ++row) {
             const uint8_t* const from = rows + (row * shape.blocks + i) * block.bytes;
             for (size_t field = 0; field < block.shorts.count; ++field) {
-                copy_short(panel + block.short_in_panel(field, row), from + block.first_short + 2 * field, block.shorts.bytes);
+                copy_short(panel + block.short_in_panel(field, row), from + block.first_short + 2 * field,
+                           block.shorts.bytes);
             }
             for (size_t word = 0; word < block.words; ++word) {
                 const auto bits = load<uint32_t>(from + block.first_word + 4 * word);
@@ -117,7 +121,8 @@ void unpack_row(const host::WeightShape& shape, const uint8_t* panel, uint32_t r
         }
         const uint8_t* const from = panel + i * block.bytes * kStrip;
         for (size_t field = 0; field < block.shorts.count; ++field) {
-            copy_short(out + block.first_short + 2 * field, from + block.short_in_panel(field, row), block.shorts.bytes);
+            copy_short(out + block.first_short + 2 * field, from + block.short_in_panel(field, row),
+                       block.shorts.bytes);
         }
         for (size_t word = 0; word < block.words; ++word) {
             const auto bits = load<uint32_t>(from + block.word_in_panel(word, row));
@@ -139,7 +144,8 @@ void get_packed_rows(Team& team, const Invocation& call) {
     for_each_span(team, call.destination, kChunk, [&](RowIndex at, uint32_t first, uint32_t count) {
         const int64_t index = call.source[1].integer(at.i1, at.i2, at.i3);
         if (check_index(team, index, table.shape[1])) {
-            const Row unpacked = unpack_elements(table, {static_cast<uint32_t>(index), at.i2, at.i3}, first, count, team.scratch + kChunk);
+            const Row unpacked = unpack_elements(table, {static_cast<uint32_t>(index), at.i2, at.i3}, first, count,
+                                                 team.scratch + kChunk);
             copy_elements(unpacked, 0, call.destination.row(at), first, count, team.scratch);
         }
     });

@@ -1,0 +1,190 @@
+// The tuned products against the portable kernel, on every instruction set.
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <functional>
+
+#include "support/devices.h"
+#include "support/samples.h"
+
+namespace npu::test {
+namespace {
+
+constexpr uint32_t kRealTypes = static_cast<uint32_t>(Type::MXFP4) + 1;
+
+/// Rounding a uniform input to 8 bits costs 1/254^2 of its energy, which is 1.6e-5; to BF16, less. The rest is F32.
+constexpr double kRoundedInput = 4e-5;
+constexpr double kExactInput = 1e-11;
+
+class TunedMatMul : public testing::TestWithParam<host::InstructionSet> {
+protected:
+    /// `build` adds steps, and the last one's result is compared. Returns the tuned device.
+    static std::shared_ptr<Device> compare(const std::function<void(Workbench&)>& build, double tolerance,
+                                           uint32_t crossover = 8) {
+        host::InstructionSet set = GetParam();
+        std::ranges::fill(set.tuning.crossover, crossover);
+        Workbench tuned(host_device(set));
+        Workbench reference(reference_device());
+        for (Workbench* bench : {&tuned, &reference}) {
+            build(*bench);
+            EXPECT_EQ(bench->run(), FenceState::Done);
+        }
+        const TensorId result = tuned.draft.steps.back().command.destination;
+        EXPECT_LE(normalised_error(tuned.read(result), reference.read(result)), tolerance);
+        return tuned.device;
+    }
+
+    static double tolerance_for(Type type) {
+        return is_quantised(type) || (type == Type::BF16 && GetParam().has_bf16) ? kRoundedInput : kExactInput;
+    }
+};
+
+std::function<void(Workbench&)> product(Type type, Shape weights, Shape input, bool constant = true,
+                                        Type input_type = Type::F32) {
+    return [=](Workbench& bench) {
+        const TensorId matrix = constant ? bench.weights(type, weights) : bench.random(type, weights);
+        const TensorId columns = bench.random(input_type, input);
+        bench.step(Op::MatMul, bench.empty(Type::F32, {weights[1], input[1], input[2], input[3]}), {matrix, columns});
+    };
+}
+
+TEST_P(TunedMatMul, AgreesForEveryTypeAndTileWidth) {
+    for (uint32_t number = 0; number < kRealTypes; ++number) {
+        for (const uint32_t columns : {1, 2, 3, 7, 13, 23}) {
+            const auto type = static_cast<Type>(number);
+            SCOPED_TRACE(testing::Message() << traits(type).name << " by " << columns);
+            const auto device = compare(product(type, {512, 150}, {512, columns}), tolerance_for(type));
+            EXPECT_GT(device->stats().bytes_packed, 0);
+        }
+    }
+}
+
+TEST_P(TunedMatMul, AgreesAcrossTheBlocksOfDepthAndColumns) {
+    for (const Type type : {Type::F16, Type::BF16, Type::Q4_0, Type::Q6_K}) {
+        SCOPED_TRACE(traits(type).name);
+        compare(product(type, {4352, 40}, {4352, 14}), tolerance_for(type));
+        compare(product(type, {256, 17}, {256, 1100}), tolerance_for(type));
+    }
+}
+
+TEST_P(TunedMatMul, AgreesForOddDepthsBatchesAndInputTypes) {
+    for (const uint32_t columns : {1, 9}) {
+        compare(product(Type::F16, {77, 33, 2, 3}, {77, columns, 4, 6}, true, Type::F16), kExactInput);
+        compare(product(Type::BF16, {77, 33}, {77, columns}), kExactInput);
+        compare(product(Type::Q4_1, {96, 33, 2}, {96, columns, 6}, true, Type::Q8_0), kRoundedInput);
+    }
+}
+
+TEST_P(TunedMatMul, LeavesTheInputExactForWeightsThatAreNotConstant) {
+    for (const Type type : {Type::F32, Type::F16, Type::Q8_0, Type::Q4_K}) {
+        EXPECT_EQ(compare(product(type, {768, 37, 2}, {768, 5, 4}, false), kExactInput)->stats().bytes_packed, 0);
+    }
+}
+
+TEST_P(TunedMatMul, LeavesTheInputExactWhenAsked) {
+    compare(
+        [](Workbench& bench) {
+            product(Type::Q4_0, {256, 64}, {256, 4})(bench);
+            bench.draft.steps[0].command.parameters.matmul.exact_input = 1;
+        },
+        kExactInput);
+}
+
+TEST_P(TunedMatMul, AgreesWithExpertsGatesAndAddends) {
+    for (uint32_t variant = 0; variant < 4 * kRealTypes; ++variant) {
+        SCOPED_TRACE(variant);
+        // Two products are multiplied, and their errors add.
+        compare([&](Workbench& bench) { add_sample(bench, Op::MatMul, variant); },
+                2.5 * tolerance_for(static_cast<Type>(variant / 4)));
+    }
+}
+
+TEST_P(TunedMatMul, AgreesWhenOnlyTheGateCouldBePacked) {
+    compare(
+        [](Workbench& bench) {
+            add_sample(bench, Op::MatMul, 4 * static_cast<uint32_t>(Type::Q5_0));
+            bench.view(bench.draft.steps[0].command.source[matmul_slot::kWeights]).constant = 0;
+        },
+        kExactInput);
+}
+
+TEST_P(TunedMatMul, GivesZerosForATokenWithNoExpert) {
+    Workbench bench(host_device(GetParam()));
+    const std::vector<TensorId> sources = {bench.weights(Type::Q4_0, {32, 16, 2}), bench.random(Type::F32, {32, 2}),
+                                           bench.integers({2}, {-1, 1})};
+    const TensorId result = bench.random(Type::F32, {16, 2});
+    bench.step(Op::MatMul, result, sources);
+    ASSERT_EQ(bench.run(), FenceState::Done);
+    const std::vector<float> values = bench.read(result);
+    EXPECT_EQ(std::count(values.begin(), values.begin() + 16, 0.0F), 16);
+    EXPECT_EQ(std::count(values.begin() + 16, values.end(), 0.0F), 0);
+}
+
+TEST_P(TunedMatMul, DoesNotOverflowOnTheLargestCodes) {
+    for (uint32_t number = static_cast<uint32_t>(Type::Q4_0); number < kRealTypes; ++number) {
+        for (const uint8_t code : {0x00, 0x77, 0x80, 0xff}) {
+            const auto type = static_cast<Type>(number);
+            SCOPED_TRACE(testing::Message() << traits(type).name << " full of " << int{code});
+            compare(
+                [&](Workbench& bench) {
+                    product(type, {256, 16}, {256, 2})(bench);
+                    // The scales are at either end of a block, and stay.
+                    const uint64_t bytes = traits(type).bytes;
+                    const uint64_t first = type == Type::Q2_K || type == Type::Q3_K || type == Type::Q6_K
+                                               ? 0
+                                               : (bytes > 100 ? 16 : bytes % 16);
+                    const uint64_t last = type == Type::Q6_K ? 192 : (first == 0 ? bytes - 14 : bytes);
+                    const Region codes = {type == Type::Q2_K ? 16 : first, (type == Type::Q2_K ? 64 : last - first),
+                                          bench.buffer_of(0)->size() / bytes, bytes};
+                    bench.buffer_of(0)->fill(codes, std::byte{code});
+                    std::vector<float> input(512, 1);
+                    std::fill(input.begin() + 256, input.end(), -1);
+                    bench.write(1, input);
+                    // A bias gives the comparison something to measure by where every weight is zero.
+                    bench.draft.steps[0].command.source[matmul_slot::kBias] = bench.random(Type::F32, {16});
+                },
+                1e-9);
+        }
+    }
+}
+
+TEST_P(TunedMatMul, CarriesANanInTheInputToItsColumn) {
+    Workbench bench(host_device(GetParam()));
+    product(Type::Q4_0, {64, 16}, {64, 2})(bench);
+    bench.write(1, {1, 2, NAN});
+    ASSERT_EQ(bench.run(), FenceState::Done);
+    const std::vector<float> values = bench.read(2);
+    for (size_t i = 0; i < values.size(); ++i) {
+        EXPECT_EQ(std::isnan(values[i]), i < 16) << i;
+    }
+}
+
+TEST_P(TunedMatMul, GetsRowsFromATableThatIsPackedForAProduct) {
+    for (uint32_t number = 0; number < kRealTypes; ++number) {
+        const auto device = compare(
+            [&](Workbench& bench) {
+                product(static_cast<Type>(number), {1280, 45}, {1280, 1})(bench);
+                const TensorId rows = bench.integers({3}, {44, 0, 17});
+                bench.step(Op::GetRows, bench.empty(Type::F32, {1280, 3}), {0, rows});
+            },
+            1e-14);
+        EXPECT_GT(device->stats().bytes_packed, 0);
+    }
+}
+
+TEST_P(TunedMatMul, PacksWithoutChangingAByte) {
+    for (uint32_t number = 0; number < kRealTypes; ++number) {
+        Workbench bench(host_device(GetParam()));
+        product(static_cast<Type>(number), {512, 45, 2}, {512, 1, 2})(bench);
+        const std::vector<std::byte> original = bench.bytes(0);
+        ASSERT_EQ(bench.run(), FenceState::Done);
+        EXPECT_EQ(bench.device->stats().bytes_packed, original.size());
+        EXPECT_TRUE(bench.bytes(0) == original) << kTypeTraits[number].name;
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(InstructionSets, TunedMatMul, testing::ValuesIn(tuned_instruction_sets()));
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(TunedMatMul);
+
+}  // namespace
+}  // namespace npu::test
