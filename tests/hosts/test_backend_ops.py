@@ -49,12 +49,13 @@ SLICES = {
 }
 
 
-def passed_cases(plugin, *options, **limits):
+def passed_cases(plugin, *options, isa="", **limits):
     """How many cases of each op passed, given that none failed or fell back; and HOST0's stats."""
     command = [prepared.native_program("test-backend-ops"), "-b", "HOST0", *options]
     # The program gives a back end half of this many threads, and one would leave the team untested.
     threads = min(max(len(os.sched_getaffinity(0)), 2), 8)
-    run = launch(command, plugin, {"TEST_ARG_HARDWARE_CONCURRENCY": str(2 * threads)}, **limits)
+    settings = {"TEST_ARG_HARDWARE_CONCURRENCY": str(2 * threads), "GGML_NPU_HOST_ISA": isa}
+    run = launch(command, plugin, settings, **limits)
     output = assert_no_failure(run)
 
     # The stats don't say which case fell back, so with any fallback no case can be counted.
@@ -64,10 +65,14 @@ def passed_cases(plugin, *options, **limits):
     return passed, device
 
 
-@pytest.mark.parametrize("name", SLICES)
-def test_a_slice_passes(plugin, name):
+# The last ones reach the portable kernels that the tuned ones replace.
+@pytest.mark.parametrize(
+    ("name", "isa"),
+    [(name, "") for name in SLICES] + [(name, "portable") for name in ("matmul", "experts", "attention")],
+)
+def test_a_slice_passes(plugin, name, isa):
     pattern, fewest = SLICES[name]
-    passed, device = passed_cases(plugin, "-o", ",".join(fewest), "-p", pattern)
+    passed, device = passed_cases(plugin, "-o", ",".join(fewest), "-p", pattern, isa=isa)
     assert {op: passed[op] for op in fewest if passed[op] < fewest[op]} == {}
     assert device.submissions >= sum(fewest.values())
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from expectations import assert_no_failure, assert_ran_on
+from expectations import assert_no_failure
 from hosts import prepared
 from hosts.launch import launch
 
@@ -37,8 +37,10 @@ def test_every_architecture_agrees_with_the_cpu(plugin, program, loader):
     run = launch([program, "--seed", 1], plugin, {"LD_PRELOAD": str(loader)})
     output = assert_no_failure(run)
 
-    # Some architectures have ops that we decline, which the host then keeps.
-    device = assert_ran_on(run)
+    # Some architectures have ops that we lack. The host keeps them, or in a tensor split they fall back.
+    (device,) = run.devices
+    assert device.name == "HOST0"
+    assert set(device.fallback_ops).isdisjoint(device.ops)
     passed = models_passed(output, "HOST0")
     print(f"\n{len(passed)} models passed, with {sum(device.ops.values()):,} ops on HOST0")
     assert passed == models_passed(output, "CPU")
