@@ -6,10 +6,11 @@
 
 namespace npu {
 
-Device::Device(std::unique_ptr<Target> target, Settings settings, Clock& clock)
+Device::Device(std::unique_ptr<Target> target, Settings settings, std::shared_ptr<Trace> trace, Clock& clock)
     : target_(std::move(target)),
       description_(target_->describe()),
       settings_(std::move(settings)),
+      trace_(std::move(trace)),
       watchdog_(clock, settings_.timeout, [this] { return target_->progress(); }, [this] { reset(); }) {}
 
 Outcome Device::run(Executable& executable, const RunOptions& options) {
@@ -46,9 +47,12 @@ void Device::reset() noexcept {
 }
 
 std::vector<std::shared_ptr<Device>> open_devices(const Settings& settings) {
+    std::vector<std::unique_ptr<Target>> targets = open_targets(settings);
+    const auto trace = settings.trace_file.empty() ? nullptr : std::make_shared<Trace>(settings.trace_file);
     std::vector<std::shared_ptr<Device>> devices;
-    for (std::unique_ptr<Target>& target : open_targets(settings)) {
-        devices.push_back(std::make_shared<Device>(std::move(target), settings));
+    devices.reserve(targets.size());
+    for (std::unique_ptr<Target>& target : targets) {
+        devices.push_back(std::make_shared<Device>(std::move(target), settings, trace));
     }
     return devices;
 }

@@ -13,18 +13,22 @@
 #include "runtime/settings.h"
 #include "runtime/stats.h"
 #include "runtime/target.h"
+#include "runtime/trace.h"
 
 namespace npu {
 
 class Device {
 public:
-    Device(std::unique_ptr<Target> target, Settings settings, Clock& clock = real_clock());
+    Device(std::unique_ptr<Target> target, Settings settings, std::shared_ptr<Trace> trace = nullptr,
+           Clock& clock = real_clock());
 
     [[nodiscard]] const std::string& name() const { return description_.name; }
     [[nodiscard]] const std::string& runs_on() const { return description_.runs_on; }
     [[nodiscard]] const std::string& summary() const { return description_.summary; }
     [[nodiscard]] const Settings& settings() const { return settings_; }
     [[nodiscard]] Target& target() const { return *target_; }
+    /// Null unless GGML_NPU_TRACE is set.
+    [[nodiscard]] Trace* trace() const { return trace_.get(); }
     Stats& stats() { return stats_; }
 
     /// Counts the resets that lost the device's memory. A buffer from an earlier epoch is lost.
@@ -42,6 +46,7 @@ private:
     std::unique_ptr<Target> target_;
     Description description_;
     Settings settings_;
+    std::shared_ptr<Trace> trace_;
     Stats stats_;
     std::atomic<uint64_t> memory_epoch_ = 0;
     std::mutex turn_;

@@ -48,6 +48,7 @@ constexpr auto kDeclarations = std::to_array<SettingDeclaration>({
     {"GGML_NPU_DEVICES", "device names, with commas between", "every NPU found, else HOST0",
      "The devices that hosts see.", set_text<&Settings::devices>},
     {"GGML_NPU_STATS", "a file", "none", "Writes what ran where at exit, as JSON.", set_text<&Settings::stats_file>},
+    {"GGML_NPU_TRACE", "a file", "none", "Writes a timeline that Perfetto opens.", set_text<&Settings::trace_file>},
     {"GGML_NPU_SYNC", "0, 1", "0", "Waits for each graph, so that a fault fails the graph that caused it.",
      set_switch<&Settings::synchronous>},
     {"GGML_NPU_TIMEOUT_MS", "100 to 4294967295", "10000", "How long a device may make no progress before it is reset.",

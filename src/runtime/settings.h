@@ -12,6 +12,7 @@ namespace npu {
 struct Settings {
     std::string devices;
     std::string stats_file;
+    std::string trace_file;
     std::string host_isa;
     bool fuse = true;
     bool per_op = false;

@@ -30,10 +30,12 @@ struct Stats {
     Counter commands;  // after fusion
     Counter bytes_in;
     Counter bytes_out;
+    Counter bytes_sent;  // straight to another device
     Counter bytes_packed;
     Counter programs_built;
     Counter programs_patched;
     Counter programs_replayed;
+    Counter replay_nanoseconds;  // of the submitting thread
     Counter faults;
     Counter resets;
     NamedCounters ops;

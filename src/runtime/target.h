@@ -75,6 +75,8 @@ public:
 
 struct RunOptions {
     uint32_t threads = 0;  // what the host program asked for, or 0
+    /// For a trace: when each command started, in nanoseconds of the steady clock. A target may leave them zero.
+    std::span<uint64_t> start_times = {};
 };
 
 struct Outcome {

@@ -1,5 +1,5 @@
 add_library(npu-ggml OBJECT
-  backend.cpp buffer.cpp device.cpp plugin.cpp registry.cpp
+  asynchrony.cpp backend.cpp buffer.cpp communicator.cpp device.cpp pinned_buffer.cpp plugin.cpp registry.cpp
   abi/library.cpp abi/structs.cpp abi/tables.cpp abi/vocabulary.cpp
   graph/fallback.cpp graph/lower.cpp graph/node.cpp graph/support.cpp)
 target_link_libraries(npu-ggml PUBLIC npu-runtime ${CMAKE_DL_LIBS})

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "frontends/ggml/asynchrony.h"
 #include "frontends/ggml/graph/lower.h"
 
 namespace npu::ggml {
@@ -18,10 +19,6 @@ Backend& self(void* handle) {
     return Object<Backend>::owner_of(handle);
 }
 
-void synchronize(void* handle) {
-    guarded([&] { self(handle).queue().tail().wait(); });
-}
-
 }  // namespace
 
 Backend::Backend(const Host& host, const std::shared_ptr<Device>& device, void* device_handle)
@@ -31,7 +28,7 @@ Backend::Backend(const Host& host, const std::shared_ptr<Device>& device, void* 
     words[0] = guid.data();
     table.set(words, "get_name", +[](void* handle) { return self(handle).queue_.device()->name().c_str(); });
     table.set(words, "free", +[](void* handle) { delete &self(handle); });
-    table.set(words, "synchronize", synchronize);
+    add_asynchronous_calls(table, words);
     table.set(words, "graph_compute", compute);
     words[table.end] = device_handle;
 }
@@ -46,27 +43,34 @@ void Backend::set_threads(int32_t threads) {
 }
 
 Status Backend::compute(void* handle, const Graph* graph) {
-    Backend& backend = self(handle);
-    return guarded([&] { backend.queue_.submit(backend.program_for(*graph)); }) ? Status::Success : Status::Failed;
+    return guarded([&] { self(handle).submit(*graph); }) ? Status::Success : Status::Failed;
 }
 
-std::shared_ptr<const Program> Backend::program_for(const Graph& graph) {
-    Device& device = *queue_.device();
+void Backend::submit(const Graph& graph) {
+    const Timestamp start = now();
     const uint64_t uid = host_.structs.graphs_have_uid ? graph.uid : 0;
     if (const auto replay = replays_.find(&graph);
         replay != replays_.end() && replay->second.uid == uid &&
         std::ranges::none_of(replay->second.program->buffers, &std::weak_ptr<Buffer>::expired)) {
-        ++device.stats().programs_replayed;
-        return replay->second.program;
+        queue_.submit(replay->second.program);
+    } else if (!lower_and_submit(graph, uid)) {
+        return;
     }
-    std::shared_ptr<const Program> program = programs_.get(lower_graph(host_, device, graph, fallback_));
+    Stats& stats = queue_.device()->stats();
+    ++stats.programs_replayed;
+    stats.replay_nanoseconds += now() - start;
+}
+
+bool Backend::lower_and_submit(const Graph& graph, uint64_t uid) {
+    const ProgramCache::Result found = programs_.get(lower_graph(host_, *queue_.device(), graph, fallback_));
     if (uid != 0) {
         if (replays_.size() == kMostReplays) {
             replays_.clear();
         }
-        replays_[&graph] = {uid, program};
+        replays_[&graph] = {uid, found.program};
     }
-    return program;
+    queue_.submit(found.program);
+    return found.is_replay;
 }
 
 }  // namespace npu::ggml

@@ -22,6 +22,7 @@ public:
     /// Null if the back end is not the plugin's.
     static Backend* find(void* handle);
 
+    [[nodiscard]] const Host& host() const { return host_; }
     Queue& queue() { return queue_; }
     void set_threads(int32_t threads);
 
@@ -32,7 +33,9 @@ private:
     };
 
     static Status compute(void* handle, const Graph* graph);
-    std::shared_ptr<const Program> program_for(const Graph& graph);
+    void submit(const Graph& graph);
+    /// Returns whether the program was one that had run before.
+    bool lower_and_submit(const Graph& graph, uint64_t uid);
 
     const Host& host_;
     Object<Backend> object_{this};

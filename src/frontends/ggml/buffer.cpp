@@ -2,9 +2,8 @@
 #include "frontends/ggml/buffer.h"
 
 #include <atomic>
-#include <mutex>
-#include <unordered_map>
 
+#include "frontends/ggml/object_map.h"
 #include "runtime/text.h"
 
 namespace npu::ggml {
@@ -13,35 +12,8 @@ namespace {
 /// A line on every device, and a whole vector on Hexagon.
 constexpr size_t kAlignment = 128;
 
-/// The host allocates buffer objects, and where it keeps their context differs by host. Hence a map.
-class Contexts {
-public:
-    void add(void* object, BufferContext context) {
-        const std::scoped_lock lock(mutex_);
-        contexts_.emplace(object, std::move(context));
-    }
-
-    void remove(void* object) {
-        std::unique_lock lock(mutex_);
-        const auto entry = contexts_.extract(object);
-        lock.unlock();  // freeing the memory may take a while
-    }
-
-    const BufferContext* find(void* object) {
-        const std::scoped_lock lock(mutex_);
-        const auto found = contexts_.find(object);
-        return found != contexts_.end() ? &found->second : nullptr;
-    }
-
-private:
-    std::mutex mutex_;
-    std::unordered_map<void*, BufferContext> contexts_;
-};
-
-Contexts& contexts() {
-    // Never destroyed: hosts free buffers from their own static destructors.
-    static auto* const all = new Contexts;
-    return *all;
+ObjectMap<BufferContext>& contexts() {
+    return ObjectMap<BufferContext>::instance();
 }
 
 /// Addresses that no process has, so a host that follows one faults at once.

@@ -1,6 +1,7 @@
 // Describes a device, and opens back ends on it.
 #include "frontends/ggml/device.h"
 
+#include "frontends/ggml/asynchrony.h"
 #include "frontends/ggml/backend.h"
 #include "frontends/ggml/graph/support.h"
 
@@ -17,7 +18,8 @@ DeviceObject::DeviceObject(const Host& host, std::shared_ptr<Device> device, voi
     : host_(host),
       device_(std::move(device)),
       id_("ggml-npu:" + device_->name()),
-      buffer_type_(host, device_, handle()) {
+      buffer_type_(host, device_, handle()),
+      pinned_type_(host, device_->name(), handle()) {
     const Table& table = host.tables.device;
     Words& words = object_.words;
     table.set(words, "get_name", +[](void* handle) { return self(handle).device_->name().c_str(); });
@@ -28,6 +30,8 @@ DeviceObject::DeviceObject(const Host& host, std::shared_ptr<Device> device, voi
     table.set(words, "get_props", get_properties);
     table.set(words, "init_backend", open_backend);
     table.set(words, "get_buffer_type", +[](void* handle) { return self(handle).buffer_type_.handle(); });
+    table.set(words, "get_host_buffer_type", +[](void* handle) { return self(handle).pinned_type_.handle(); });
+    add_event_calls(table, words);
     table.set(words, "supports_op", supports_op);
     table.set(
         words, "supports_buft", +[](void* handle, void* type) { return type == self(handle).buffer_type_.handle(); });
@@ -50,6 +54,9 @@ void DeviceObject::get_properties(void* handle, DeviceProperties* properties) {
     get_memory(handle, &properties->free_memory, &properties->total_memory);
     properties->type = kGpuDevice;
     properties->id = device.id_.c_str();
+    properties->asynchronous = true;
+    properties->host_buffer = true;
+    properties->events = true;
     properties->mmap = true;
 }
 

@@ -7,6 +7,7 @@
 #include "frontends/ggml/abi/host.h"
 #include "frontends/ggml/boundary.h"
 #include "frontends/ggml/buffer.h"
+#include "frontends/ggml/pinned_buffer.h"
 
 namespace npu::ggml {
 
@@ -27,6 +28,7 @@ private:
     std::string id_;
     Object<DeviceObject> object_{this};
     BufferType buffer_type_;
+    PinnedBufferType pinned_type_;
 };
 
 }  // namespace npu::ggml

@@ -49,13 +49,20 @@ private:
             stats_file_ = std::filesystem::absolute(settings.stats_file);
         }
         devices_ = open_devices(settings);
-        if (!stats_file_.empty() && std::atexit(write_stats) != 0) {
-            report("GGML_NPU_STATS will not be written: atexit failed");
+        if (std::atexit(finish_files) != 0) {
+            report("the stats and the trace will not be finished: atexit failed");
         }
     }
 
-    static void write_stats() {
-        guarded([] { write_stats_file(instance().stats_file_, instance().devices_); });
+    /// It waits for no device, since one may be stuck.
+    static void finish_files() {
+        const Plugin& plugin = instance();
+        if (Trace* const trace = plugin.devices_.front()->trace()) {
+            trace->close();
+        }
+        if (!plugin.stats_file_.empty()) {
+            guarded([&] { write_stats_file(plugin.stats_file_, plugin.devices_); });
+        }
     }
 
     std::mutex mutex_;

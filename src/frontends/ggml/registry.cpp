@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "frontends/ggml/backend.h"
+#include "frontends/ggml/communicator.h"
 
 namespace npu::ggml {
 namespace {
@@ -20,7 +21,18 @@ void set_threads(void* handle, int32_t threads) {
 }
 
 void* find_function(void* /*handle*/, const char* name) {
-    return std::string_view(name) == "ggml_backend_set_n_threads" ? reinterpret_cast<void*>(set_threads) : nullptr;
+    const auto functions = std::to_array<std::pair<std::string_view, void*>>({
+        {"ggml_backend_set_n_threads", reinterpret_cast<void*>(set_threads)},
+        {"ggml_backend_comm_init", reinterpret_cast<void*>(open_communicator)},
+        {"ggml_backend_comm_free", reinterpret_cast<void*>(close_communicator)},
+        {"ggml_backend_comm_allreduce_tensor", reinterpret_cast<void*>(all_reduce)},
+    });
+    for (const auto& [known, function] : functions) {
+        if (known == name) {
+            return function;
+        }
+    }
+    return nullptr;
 }
 
 }  // namespace

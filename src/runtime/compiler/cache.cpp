@@ -27,21 +27,20 @@ bool is_exactly(const Program& program, const Draft& draft) {
 
 }  // namespace
 
-std::shared_ptr<const Program> ProgramCache::get(const Draft& draft) {
+ProgramCache::Result ProgramCache::get(const Draft& draft) {
     const auto entry = std::ranges::find_if(
         entries_, [&](const Entry& each) { return std::ranges::equal(each.steps, draft.steps, is_same_step); });
     if (entry == entries_.end()) {
         entries_.push_front({draft.steps, build_program(device_, draft)});
         entries_.resize(std::min(entries_.size(), kCapacity));
-        return entries_.front().program;
+        return {entries_.front().program, false};
     }
     entries_.splice(entries_.begin(), entries_, entry);
-    if (is_exactly(*entry->program, draft)) {
-        ++device_->stats().programs_replayed;
-    } else {
+    const bool is_replay = is_exactly(*entry->program, draft);
+    if (!is_replay) {
         entry->program = patch_program(*entry->program, draft);
     }
-    return entry->program;
+    return {entry->program, is_replay};
 }
 
 }  // namespace npu

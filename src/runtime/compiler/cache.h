@@ -14,8 +14,13 @@ class ProgramCache {
 public:
     explicit ProgramCache(std::shared_ptr<Device> device) : device_(std::move(device)) {}
 
+    struct Result {
+        std::shared_ptr<const Program> program;
+        bool is_replay;
+    };
+
     /// The cached program if the draft is the same, a patched one if only its views or buffers differ, else a new one.
-    std::shared_ptr<const Program> get(const Draft& draft);
+    Result get(const Draft& draft);
 
 private:
     struct Entry {

@@ -36,10 +36,25 @@ Queue::~Queue() {
         thread_.join();
     }
     timeline_->close();
+    if (Trace* const trace = device_->trace()) {
+        trace->close_track(*timeline_);
+    }
 }
 
 Fence Queue::submit(const std::shared_ptr<const Program>& program) {
     throw_if_failed();
+    for (const auto& buffer : lock_buffers(*program)) {
+        buffer->throw_if_lost();
+    }
+    Fence fence = append(program);
+    if (device_->settings().synchronous) {
+        fence.wait();
+        throw_if_failed();
+    }
+    return fence;
+}
+
+Fence Queue::append(const std::shared_ptr<const Program>& program) {
     if (program->device != device_) {
         throw Error("a program for {} was submitted to {}", program->device->name(), device_->name());
     }
@@ -47,18 +62,13 @@ Fence Queue::submit(const std::shared_ptr<const Program>& program) {
     std::vector<BufferUse> uses;
     uses.reserve(buffers->size());
     for (size_t i = 0; i < buffers->size(); ++i) {
-        (*buffers)[i]->throw_if_lost();
         uses.push_back({&(*buffers)[i]->uses(), program->accesses[i]});
     }
-    const RunOptions options = {.threads = threads_};
-    Fence fence = enqueue({.work = [program, buffers, options] { run_program(*program, *buffers, options); },
-                           .poison = [program, buffers] { poison_outputs(*program, *buffers); }},
-                          uses);
-    if (device_->settings().synchronous) {
-        fence.wait();
-        throw_if_failed();
-    }
-    return fence;
+    return enqueue({.name = "graph",
+                    .work = [this, program, buffers,
+                             threads = threads()] { run_program(*program, *buffers, threads, *timeline_); },
+                    .poison = [program, buffers] { poison_outputs(*program, *buffers); }},
+                   uses);
 }
 
 Fence Queue::write(const std::shared_ptr<Buffer>& buffer, Region region, const std::byte* data, uint64_t pitch,
@@ -74,7 +84,9 @@ Fence Queue::write(const std::shared_ptr<Buffer>& buffer, Region region, const s
         pitch = region.size;
         owner = std::move(copy);
     }
-    return enqueue({.work = [buffer, region, data, pitch, owner] { buffer->write(region, data, pitch); }},
+    return enqueue({.name = "write",
+                    .bytes = region.rows * region.size,
+                    .work = [buffer, region, data, pitch, owner] { buffer->write(region, data, pitch); }},
                    {{&buffer->uses(), writing(range)}});
 }
 
@@ -82,13 +94,17 @@ Fence Queue::read(const std::shared_ptr<Buffer>& buffer, Region region, std::byt
                   std::shared_ptr<const void> owner) {
     const Range range = buffer->check(region);
     return enqueue(
-        {.work = [buffer, region, data, pitch, owner = std::move(owner)] { buffer->read(region, data, pitch); }},
+        {.name = "read",
+         .bytes = region.rows * region.size,
+         .work = [buffer, region, data, pitch, owner = std::move(owner)] { buffer->read(region, data, pitch); }},
         {{&buffer->uses(), reading(range)}});
 }
 
 Fence Queue::fill(const std::shared_ptr<Buffer>& buffer, Region region, std::byte value) {
     const Range range = buffer->check(region);
-    return enqueue({.work = [buffer, region, value] { buffer->fill(region, value); }},
+    return enqueue({.name = "fill",
+                    .bytes = region.rows * region.size,
+                    .work = [buffer, region, value] { buffer->fill(region, value); }},
                    {{&buffer->uses(), writing(range)}});
 }
 
@@ -96,7 +112,17 @@ Fence Queue::copy(const std::shared_ptr<Buffer>& from, uint64_t from_offset, con
                   uint64_t to_offset, uint64_t size) {
     const Range source = from->check({from_offset, size});
     const Range destination = to->check({to_offset, size});
-    return enqueue({.work = [=] { to->copy_from(*from, from_offset, to_offset, size); }},
+    const auto work = [=] {
+        try {
+            to->copy_from(*from, from_offset, to_offset, size);
+        } catch (const std::exception&) {
+            // If the receiver is at fault, its graphs fail on the lost buffer, and the sender is spared.
+            if (from->is_lost() || !to->is_lost()) {
+                throw;
+            }
+        }
+    };
+    return enqueue({.name = "copy", .bytes = size, .work = work},
                    {{&from->uses(), reading(source)}, {&to->uses(), writing(destination)}});
 }
 
@@ -104,13 +130,14 @@ void Queue::wait(const Fence& fence) {
     if (fence.timeline == timeline_ && !timeline_->is_promised(fence.point)) {
         throw Error("{} cannot wait for work that is queued behind the wait", device_->name());
     }
-    if (fence.timeline != timeline_ && !fence.has_ended()) {
-        enqueue({.after = {fence}}, {});
+    if (fence.timeline != nullptr && fence.timeline != timeline_ &&
+        !(fence.has_ended() && fence.timeline->is_promised(fence.point))) {
+        enqueue({.name = "wait", .after = {fence}}, {});
     }
 }
 
 void Queue::fail(const std::string& cause) {
-    enqueue({.work = [cause] { throw Error("{}", cause); }}, {});
+    enqueue({.name = "fail", .work = [cause] { throw Error("{}", cause); }}, {});
 }
 
 void Queue::throw_if_failed() {
@@ -123,6 +150,9 @@ void Queue::throw_if_failed() {
 Fence Queue::enqueue(Job job, const std::vector<BufferUse>& uses) {
     std::unique_lock lock(mutex_);
     if (!thread_.joinable()) {
+        if (Trace* const trace = device_->trace()) {
+            trace->open_track(*timeline_, device_->name());
+        }
         thread_ = std::thread([this] { serve(); });
     }
     has_room_.wait(lock, [&] { return jobs_.size() < kCapacity; });
@@ -164,14 +194,35 @@ void Queue::serve() {
 }
 
 bool Queue::perform(const Job& job) noexcept {
-    try {
-        for (const Fence& fence : job.after) {
+    Trace* const trace = device_->trace();
+    for (const Fence& fence : job.after) {
+        const Timestamp start = now();
+        try {
             await(fence);
+        } catch (const std::exception& error) {
+            record_failure(job.epoch, error.what());
+            return false;  // only a plain wait can be for work that never comes, so there is nothing to poison
         }
+        if (trace != nullptr) {
+            trace->add_wait(*timeline_, fence, start, now());
+        }
+    }
+    if (!job.work) {
+        return true;
+    }
+    const Timestamp start = now();
+    const bool done = attempt(job);
+    if (trace != nullptr) {
+        trace->add_job(*timeline_, job.point,
+                       {job.poison ? "graph" : "copy", done ? job.name : "failed", start, now(), job.bytes});
+    }
+    return done;
+}
+
+bool Queue::attempt(const Job& job) noexcept {
+    try {
         if (!job.poison || job.epoch != failed_epoch_) {
-            if (job.work) {
-                job.work();
-            }
+            job.work();
             return true;
         }
     } catch (const std::exception& error) {

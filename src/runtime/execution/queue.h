@@ -38,7 +38,11 @@ public:
     void set_threads(uint32_t threads) { threads_ = threads; }
     [[nodiscard]] uint32_t threads() const { return threads_; }
 
+    /// Throws if an earlier job has failed since the last time, or if the program uses a buffer that is lost.
     Fence submit(const std::shared_ptr<const Program>& program);
+
+    /// Queues a program that is only part of what the caller asked for, and leaves any failure to the next `submit`.
+    Fence append(const std::shared_ptr<const Program>& program);
 
     /// `data` has the region's rows, `pitch` bytes apart. `owner` is kept until the job has ended. A write with no
     /// owner takes a copy of the data now.
@@ -61,11 +65,10 @@ public:
     /// Records a failure that the caller has no way to return, as if a job had failed here.
     void fail(const std::string& cause);
 
-    /// Throws the failure that the next `submit` would, and so clears it.
-    void throw_if_failed();
-
 private:
     struct Job {
+        std::string_view name;  // for the trace
+        uint64_t bytes = 0;
         std::vector<Fence> after = {};
         std::function<void()> work = {};    // throws if it fails
         std::function<void()> poison = {};  // for a program, in place of the work or after it has failed
@@ -74,9 +77,11 @@ private:
     };
 
     Fence enqueue(Job job, const std::vector<BufferUse>& uses);
+    void throw_if_failed();
     void serve();
     std::optional<Job> take_job();
     bool perform(const Job& job) noexcept;
+    bool attempt(const Job& job) noexcept;
     void await(const Fence& fence) const;
     void record_failure(uint64_t epoch, const char* cause) noexcept;
 

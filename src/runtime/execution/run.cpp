@@ -9,11 +9,26 @@
 namespace npu {
 namespace {
 
-void run_on_device(const Program& program, const Segment& segment, const Buffers& buffers, const RunOptions& options) {
+/// An op lasts until the next one starts.
+void trace_ops(Trace& trace, const Timeline& track, const Segment& segment, std::vector<Timestamp> times) {
+    times.push_back(now());
+    for (size_t i = 0; i + 1 < times.size(); ++i) {
+        if (times[i] != 0 && times[i + 1] >= times[i]) {
+            trace.add(track, {"op", segment.names[i], times[i], times[i + 1]});
+        }
+    }
+}
+
+void run_on_device(const Program& program, const Segment& segment, const Buffers& buffers, uint32_t threads,
+                   const Timeline& track) {
     Device& device = *program.device;
+    std::vector<Timestamp> start_times(device.trace() != nullptr ? segment.commands.size() : 0);
     const auto turn = device.take_turn();
     const Outcome outcome =
-        device.run(segment.binding.update(device, segment.commands, program.views, buffers), options);
+        device.run(segment.binding.update(device, segment.commands, program.views, buffers), {threads, start_times});
+    if (device.trace() != nullptr) {
+        trace_ops(*device.trace(), track, segment, std::move(start_times));
+    }
     if (outcome.kind == Outcome::Kind::Done) {
         device.stats().commands += segment.commands.size();
         return;
@@ -92,12 +107,16 @@ void poison(const View& view, Buffer& buffer) {
 
 }  // namespace
 
-void run_program(const Program& program, const Buffers& buffers, const RunOptions& options) {
+void run_program(const Program& program, const Buffers& buffers, uint32_t threads, const Timeline& track) {
     for (const Segment& segment : program.segments) {
-        if (segment.host_call != nullptr) {
-            run_on_host(*segment.host_call, buffers);
-        } else {
-            run_on_device(program, segment, buffers, options);
+        if (segment.host_call == nullptr) {
+            run_on_device(program, segment, buffers, threads, track);
+            continue;
+        }
+        const Timestamp start = now();
+        run_on_host(*segment.host_call, buffers);
+        if (Trace* const trace = program.device->trace()) {
+            trace->add(track, {"fallback", segment.names.front(), start, now()});
         }
     }
     for (const auto& [counter, count] : program.tally) {

@@ -5,8 +5,8 @@
 
 namespace npu {
 
-/// Throws an Error that says what failed.
-void run_program(const Program& program, const Buffers& buffers, const RunOptions& options);
+/// Throws an Error that says what failed. `track` is where a trace shows the ops.
+void run_program(const Program& program, const Buffers& buffers, uint32_t threads, const Timeline& track);
 
 /// Fills the outputs with kPoison, so that nobody takes them for results.
 void poison_outputs(const Program& program, const Buffers& buffers) noexcept;

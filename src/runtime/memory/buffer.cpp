@@ -146,6 +146,7 @@ bool Buffer::copy_directly(Buffer& source, const Range& from, const Range& to) {
     unpack(to, true);
     const bool copied = memory_->copy_from(*source.memory_, from.begin, to.begin, to.size());
     source.throw_if_lost();
+    source.device_->stats().bytes_sent += copied && source.device_ != device_ ? to.size() : 0;
     return copied;
 }
 

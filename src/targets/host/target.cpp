@@ -92,7 +92,7 @@ Outcome HostTarget::run(Executable& executable, const RunOptions& options) {
         program.staging_bytes = set_.kernels->staging_bytes(program.image, workers);
         program.workers = workers;
     }
-    return team_->run(set_, program.image, program.staging_bytes);
+    return team_->run(set_, program.image, program.staging_bytes, options.start_times);
 }
 
 uint64_t HostTarget::progress() const {

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/trace.h"
+
 namespace npu::host {
 namespace {
 
@@ -66,7 +68,8 @@ void ThreadTeam::close() {
     }
 }
 
-Outcome ThreadTeam::run(const InstructionSet& set, const Image& image, uint64_t staging_bytes) {
+Outcome ThreadTeam::run(const InstructionSet& set, const Image& image, uint64_t staging_bytes,
+                        std::span<uint64_t> start_times) {
     staging_bytes += (0 - staging_bytes) % (2 * kernels::kLineBytes);
     if (staging_bytes != 0 && (staging_ == nullptr || staging_->size() < 2 * staging_bytes)) {
         staging_ = nullptr;
@@ -82,6 +85,8 @@ Outcome ThreadTeam::run(const InstructionSet& set, const Image& image, uint64_t 
         worker.staging[1] = staging_ != nullptr ? staging_->data() + staging_bytes : nullptr;
     }
     std::ranges::fill(cursors_, Cursor{});
+    workers_[0].start_times = start_times.empty() ? nullptr : start_times.data();
+    workers_[0].clock = now;
     clocks_[0] = own_clock();
     kernels_ = set.kernels;
     image_ = &image;

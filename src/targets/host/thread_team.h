@@ -22,7 +22,7 @@ public:
 
     [[nodiscard]] uint32_t size() const { return static_cast<uint32_t>(workers_.size()); }
 
-    Outcome run(const InstructionSet& set, const Image& image, uint64_t staging_bytes);
+    Outcome run(const InstructionSet& set, const Image& image, uint64_t staging_bytes, std::span<uint64_t> start_times);
 
     // These two are for other threads, during a run.
 

@@ -213,7 +213,12 @@ TEST(ProgramCache, ReplaysPatchesOrBuildsAsTheDraftDemands) {
     part.shape[0] = 1;
     bench.step(Op::Scale, 1, {1}, scaling(2));
     ProgramCache cache(bench.device);
-    const auto run = [&] { bench.queue.submit(cache.get(bench.draft)); };
+    int replays = 0;
+    const auto run = [&] {
+        const ProgramCache::Result found = cache.get(bench.draft);
+        replays += found.is_replay ? 1 : 0;
+        bench.queue.submit(found.program);
+    };
     run();
     run();
     part.offset = 8;
@@ -225,7 +230,7 @@ TEST(ProgramCache, ReplaysPatchesOrBuildsAsTheDraftDemands) {
     const Stats& stats = bench.device->stats();
     EXPECT_EQ(stats.programs_built, 2);
     EXPECT_EQ(stats.programs_patched, 1);
-    EXPECT_EQ(stats.programs_replayed, 1);
+    EXPECT_EQ(replays, 1);
 
     part.offset = 12;
     EXPECT_THROW(run(), Error);
@@ -235,7 +240,7 @@ TEST(ProgramCache, KeepsNoBufferAlive) {
     Workbench bench(best_device());
     add_sample(bench, Op::MatMul, 0);
     ProgramCache cache(bench.device);
-    const auto program = cache.get(bench.draft);
+    const auto program = cache.get(bench.draft).program;
     bench.queue.submit(program).wait();
     const std::weak_ptr<Buffer> weights = bench.draft.buffers[0];
     bench.draft = {};

@@ -11,7 +11,7 @@ namespace {
 using namespace kernels;
 
 bool run_tuned(Team& team, const Invocation& call) {
-    if (*worker_of(team).stopped) {
+    if (!worker_of(team).begin(team.command)) {
         return true;
     }
     if (call.command->op == Op::MatMul) {

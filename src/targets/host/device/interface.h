@@ -33,11 +33,21 @@ class ThreadTeam;
 struct Worker {
     ThreadTeam* team = nullptr;
     const Tuning* tuning = nullptr;
-    Cursor* cursors = nullptr;      // one a worker
-    const bool* stopped = nullptr;  // changes only inside a barrier, so all workers agree on it
-    uint8_t* staging[2] = {};       // shared
+    Cursor* cursors = nullptr;        // one a worker
+    const bool* stopped = nullptr;    // changes only inside a barrier, so all workers agree on it
+    uint8_t* staging[2] = {};         // shared
+    uint64_t* start_times = nullptr;  // of the commands, for worker 0 of a run that is traced
+    uint64_t (*clock)() = nullptr;
     uint32_t stagings = 0;
     uint32_t loops = 0;
+
+    /// Returns false if the command is to be skipped.
+    [[nodiscard]] NPU_INLINE bool begin(uint32_t command) const {
+        if (start_times != nullptr) {
+            start_times[command] = clock();
+        }
+        return !*stopped;
+    }
 
     /// Shared memory for a kernel that passes a barrier after filling it. The two areas take turns, so one is free
     /// again when the other has been filled.

@@ -6,8 +6,9 @@ namespace npu::host {
 namespace {
 
 void run(kernels::Team& team, const Image& image) {
-    const bool& stopped = *static_cast<Worker*>(team.context)->stopped;
-    kernels::run_commands(team, image, [&](kernels::Team&, const kernels::Invocation&) { return stopped; });
+    const Worker& worker = *static_cast<Worker*>(team.context);
+    kernels::run_commands(team, image,
+                          [&](kernels::Team&, const kernels::Invocation&) { return !worker.begin(team.command); });
 }
 
 }  // namespace

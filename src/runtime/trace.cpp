@@ -1,0 +1,114 @@
+// Formats the events. All names are the project's or ggml's own, and need no escaping.
+#include "runtime/trace.h"
+
+#include "runtime/error.h"
+#include "runtime/text.h"
+
+namespace npu {
+namespace {
+
+constexpr int kVersion = 1;
+
+std::string microseconds(uint64_t nanoseconds) {
+    return fmt::format("{}.{:03}", nanoseconds / 1000, nanoseconds % 1000);
+}
+
+}  // namespace
+
+Trace::Trace(const std::string& path) : file_(path) {
+    file_ << fmt::format(R"({{"version":{},"traceEvents":[)", kVersion) << std::flush;
+    if (!file_) {
+        throw Error("GGML_NPU_TRACE must name a file that can be written, and {} is not one: {}", npu::quoted(path),
+                    last_system_error());
+    }
+}
+
+void Trace::open_track(const Timeline& track, const std::string& device) {
+    const std::scoped_lock lock(mutex_);
+    const auto [entry, is_new] = devices_.try_emplace(device, devices_.size() + 1);
+    // A track's number must differ from every device's, or Perfetto takes it for that device's main thread.
+    constexpr uint32_t kFirstTrack = 1000;
+    const std::string place = fmt::format(R"("pid":{},"tid":{})", entry->second, kFirstTrack + ++contexts_);
+    if (is_new) {
+        write(fmt::format(R"("ph":"M","name":"process_name",{},"args":{{"name":"{}"}})", place, device));
+    }
+    write(
+        fmt::format(R"("ph":"M","name":"thread_name",{},"args":{{"name":"{} context {}"}})", place, device, contexts_));
+    tracks_[&track].place = place;
+}
+
+void Trace::close_track(const Timeline& track) {
+    const std::scoped_lock lock(mutex_);
+    tracks_.erase(&track);
+}
+
+template <class Body>
+void Trace::with_track(const Timeline& track, Body body) noexcept {
+    try {
+        const std::scoped_lock lock(mutex_);
+        body(tracks_.at(&track));
+    } catch (const std::exception& error) {
+        report(error.what());  // the work goes on without this event
+    }
+}
+
+void Trace::add(const Timeline& track, const Slice& slice) noexcept {
+    with_track(track, [&](const Track& own) { write(own, slice); });
+}
+
+void Trace::add_job(const Timeline& track, uint64_t point, const Slice& slice) noexcept {
+    with_track(track, [&](Track& own) {
+        write(own, slice);
+        own.recent[point % own.recent.size()] = {point, slice.end};
+        if (slice.category == "graph") {
+            file_.flush();
+        }
+    });
+}
+
+void Trace::add_wait(const Timeline& track, const Fence& fence, Timestamp begin, Timestamp end) noexcept {
+    with_track(track, [&](const Track& own) {
+        write(own, {"fence", "wait", begin, end});
+        const auto source = tracks_.find(fence.timeline.get());
+        if (source == tracks_.end()) {
+            return;
+        }
+        // Each end of an arrow lies just inside its slice.
+        if (const Job& job = source->second.recent[fence.point % own.recent.size()];
+            job.point == fence.point && job.end != 0) {
+            const std::string arrow = fmt::format(R"("cat":"fence","name":"fence","id":{})", ++arrows_);
+            write(fmt::format(R"("ph":"s",{},{},"ts":{})", arrow, source->second.place, time_of(job.end - 1)));
+            write(fmt::format(R"("ph":"f","bp":"e",{},{},"ts":{})", arrow, own.place, time_of(end - 1)));
+        }
+    });
+}
+
+void Trace::close() noexcept {
+    const std::scoped_lock lock(mutex_);
+    if (file_.is_open()) {
+        file_ << "\n]}\n";
+        file_.close();
+        if (!file_) {
+            report("the file that GGML_NPU_TRACE names is incomplete: a write failed");
+        }
+    }
+}
+
+void Trace::write(const std::string& fields) {
+    if (file_.is_open()) {
+        file_ << (is_empty_ ? "\n{" : ",\n{") << fields << '}';
+        is_empty_ = false;
+    }
+}
+
+void Trace::write(const Track& track, const Slice& slice) {
+    write(fmt::format(R"("ph":"X","cat":"{}","name":"{}",{},"ts":{},"dur":{}{})", slice.category, slice.name,
+                      track.place, time_of(slice.begin), microseconds(slice.end - slice.begin),
+                      slice.bytes != 0 ? fmt::format(R"(,"args":{{"bytes":{}}})", slice.bytes) : ""));
+}
+
+std::string Trace::time_of(Timestamp time) const {
+    return microseconds(time - start_);
+}
+
+}  // namespace npu

@@ -1,0 +1,84 @@
+// The timeline that GGML_NPU_TRACE names, in the trace-event JSON that Perfetto opens. It is written as it happens, so
+// it takes no memory, and a process that is killed leaves what it had done.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <fstream>
+#include <map>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "runtime/execution/fence.h"
+
+namespace npu {
+
+/// Nanoseconds on the steady clock.
+using Timestamp = uint64_t;
+
+inline Timestamp now() {
+    return static_cast<Timestamp>(
+        std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count());
+}
+
+/// A track belongs to a queue, whose timeline names it. Any thread may call anything.
+class Trace {
+public:
+    /// Throws if the file can't be written.
+    explicit Trace(const std::string& path);
+    Trace(const Trace&) = delete;
+    Trace& operator=(const Trace&) = delete;
+    ~Trace() { close(); }
+
+    void open_track(const Timeline& track, const std::string& device);
+    void close_track(const Timeline& track);
+
+    struct Slice {
+        std::string_view category;
+        std::string_view name;
+        Timestamp begin;
+        Timestamp end;
+        uint64_t bytes = 0;
+    };
+
+    void add(const Timeline& track, const Slice& slice) noexcept;
+
+    /// The slice of the whole job that ends `point`. Arrows can then start from it.
+    void add_job(const Timeline& track, uint64_t point, const Slice& slice) noexcept;
+
+    /// The wait for a fence that has ended, and an arrow to it from the job that ended the fence.
+    void add_wait(const Timeline& track, const Fence& fence, Timestamp begin, Timestamp end) noexcept;
+
+    /// Ends the file. Later events are dropped.
+    void close() noexcept;
+
+private:
+    struct Job {
+        uint64_t point = 0;
+        Timestamp end = 0;
+    };
+
+    struct Track {
+        std::string place;  // its pid and tid, as JSON fields
+        std::array<Job, 4096> recent = {};
+    };
+
+    template <class Body>
+    void with_track(const Timeline& track, Body body) noexcept;
+    void write(const std::string& fields);
+    void write(const Track& track, const Slice& slice);
+    [[nodiscard]] std::string time_of(Timestamp time) const;
+
+    Timestamp start_ = now();
+    std::mutex mutex_;
+    std::ofstream file_;
+    bool is_empty_ = true;
+    uint64_t arrows_ = 0;
+    uint32_t contexts_ = 0;
+    std::map<std::string, size_t> devices_;
+    std::map<const Timeline*, Track> tracks_;
+};
+
+}  // namespace npu
