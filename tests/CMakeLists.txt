@@ -4,7 +4,8 @@ npu_find_package(rapidcheck librapidcheck-dev)
 # The tests' own code is not worth optimising.
 set(CMAKE_CXX_FLAGS_RELEASE -O0)
 
-add_library(npu-test-support OBJECT support/devices.cpp support/main.cpp support/samples.cpp support/workbench.cpp)
+add_library(npu-test-support OBJECT support/devices.cpp support/main.cpp
+  support/mock_target.cpp support/samples.cpp support/workbench.cpp)
 target_include_directories(npu-test-support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(npu-test-support PUBLIC npu-core GTest::gmock rapidcheck)
 target_compile_options(npu-test-support PRIVATE -O1)
@@ -14,7 +15,6 @@ target_link_libraries(npu-test-base INTERFACE npu-test-support $<TARGET_OBJECTS:
 
 if(TARGET npu-host-avx512)
   npu_host_kernels(emulated avx512 16 -mavx2 -mfma -mf16c -DNPU_EMULATED -Og)
-  target_link_libraries(npu-test-base INTERFACE $<TARGET_OBJECTS:npu-host-emulated>)
   foreach(isa avx2 avx512)
     add_test(NAME ${isa}-code-stays-in-its-namespace
       COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/unit/host/check_symbols.sh ${isa} $<TARGET_OBJECTS:npu-host-${isa}>
@@ -37,7 +37,14 @@ npu_test(runtime
   unit/runtime/buffer_test.cpp unit/runtime/compiler_test.cpp unit/runtime/settings_test.cpp
   unit/runtime/validator_test.cpp)
 
-npu_test(host unit/host/attention_test.cpp unit/host/matmul_test.cpp)
+npu_test(host unit/host/attention_test.cpp unit/host/instruction_sets.cpp unit/host/matmul_test.cpp)
+if(TARGET npu-host-emulated)
+  target_link_libraries(test-host PRIVATE npu-host-emulated)
+endif()
+
+npu_test(conformance
+  conformance/fault_test.cpp conformance/fixture.cpp conformance/lifetime_test.cpp conformance/memory_test.cpp
+  conformance/order_test.cpp)
 
 # npu_ggml_test(HOST SOURCE...): the frontend against a real ggml, if the cache variables name its source and its build.
 function(npu_ggml_test host)
@@ -67,5 +74,5 @@ function(npu_ggml_test host)
   add_dependencies(test-ggml-of-${host} strange-${host})
 endfunction()
 
-npu_ggml_test(llama unit/ggml/graph_test.cpp)
+npu_ggml_test(llama unit/ggml/asynchrony_test.cpp unit/ggml/graph_test.cpp)
 npu_ggml_test(whisper)

@@ -1,7 +1,7 @@
 // Queues jobs, and runs them on the queue's thread.
 #include "runtime/execution/queue.h"
 
-#include <cstring>
+#include <pthread.h>
 
 #include "runtime/error.h"
 #include "runtime/execution/run.h"
@@ -185,6 +185,7 @@ std::optional<Queue::Job> Queue::take_job() {
 }
 
 void Queue::serve() {
+    pthread_setname_np(pthread_self(), "npu-queue");
     while (std::optional<Job> job = take_job()) {
         const bool done = perform(*job);
         const uint64_t point = job->point;

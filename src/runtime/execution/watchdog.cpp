@@ -1,6 +1,8 @@
 // The watchdog's thread.
 #include "runtime/execution/watchdog.h"
 
+#include <pthread.h>
+
 #include <utility>
 
 namespace npu {
@@ -36,6 +38,7 @@ bool Watchdog::has_moved(uint64_t& last) const noexcept {
 
 // It adds up its own ticks and never reads the time, so a process that was suspended is not taken for a hung device.
 void Watchdog::watch(const std::stop_token& stop) {
+    pthread_setname_np(pthread_self(), "npu-watchdog");
     uint64_t run = 0;
     uint64_t progress = 0;
     std::chrono::milliseconds still{0};

@@ -103,6 +103,7 @@ Outcome ThreadTeam::run(const InstructionSet& set, const Image& image, uint64_t 
 }
 
 void ThreadTeam::serve(uint32_t index) {
+    pthread_setname_np(pthread_self(), "npu-worker");
     clocks_[index] = own_clock();
     if (is_confined_) {
         confine_to(cores_);

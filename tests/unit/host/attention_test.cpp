@@ -5,6 +5,7 @@
 
 #include "support/devices.h"
 #include "support/samples.h"
+#include "unit/host/instruction_sets.h"
 
 namespace npu::test {
 namespace {

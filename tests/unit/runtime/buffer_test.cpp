@@ -10,7 +10,7 @@ namespace npu::test {
 namespace {
 
 bool packs() {
-    return !tuned_instruction_sets().empty();
+    return host::choose_instruction_set("").name != "portable";
 }
 
 TEST(Buffer, ActsLikePlainBytesWhateverIsPackedInIt) {

@@ -1,0 +1,56 @@
+// The kinds of target, and what the tests share.
+#include "conformance/fixture.h"
+
+#include "runtime/error.h"
+#include "targets/host/target.h"
+
+namespace npu::test {
+namespace {
+
+std::unique_ptr<Target> open_host(uint32_t index, uint32_t count, std::string_view isa) {
+    return std::make_unique<host::HostTarget>(fmt::format("HOST{}", index), host::choose_instruction_set(isa), index,
+                                              count);
+}
+
+}  // namespace
+
+std::vector<KindOfTarget> kinds_of_target() {
+    return {
+        {"host", [](uint32_t index, uint32_t count) { return open_host(index, count, ""); }},
+        // The least that a target can be: portable kernels, no packing, and no path to another device.
+        {"mock",
+         [](uint32_t index, uint32_t count) {
+             return std::make_unique<MockTarget>(open_host(index, count, "portable"), false);
+         }},
+    };
+}
+
+INSTANTIATE_TEST_SUITE_P(Targets, Conformance, testing::ValuesIn(kinds_of_target()), testing::PrintToStringParamName());
+
+Puppet::Puppet(const KindOfTarget& kind, uint32_t index, uint32_t count, Settings settings) {
+    auto target = std::make_unique<MockTarget>(kind.open(index, count), true);
+    mock = target.get();
+    settings.timeout = kTimeout;
+    device = std::make_shared<Device>(std::move(target), std::move(settings), nullptr, clock);
+}
+
+void Puppet::let_time_run_out() {
+    const uint64_t resets = device->stats().resets;
+    mock->wait_until_stuck();
+    while (device->stats().resets == resets) {
+        clock.tick();
+    }
+}
+
+Doubler::Doubler(const std::shared_ptr<Device>& device)
+    : Workbench(device), x(empty(Type::F32, {kLength})), y(empty(Type::F32, {kLength})), fetched(kLength) {
+    step(Op::Scale, y, {x}, scaling(2, 1));
+    program = build();
+}
+
+Fence Doubler::send(float value) {
+    const std::vector<float> values(kLength, value);
+    return queue.write(buffer_of(x), {0, kBytes}, reinterpret_cast<const std::byte*>(values.data()), 0);
+}
+
+}  // namespace npu::test

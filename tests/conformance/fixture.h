@@ -1,0 +1,89 @@
+// The conformance suite runs each test on every kind of target in `kinds_of_target`. A new target adds itself there.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <functional>
+#include <ostream>
+
+#include "support/manual_clock.h"
+#include "support/mock_target.h"
+#include "support/workbench.h"
+
+namespace npu::test {
+
+struct KindOfTarget {
+    const char* name;
+    /// Opens one of `count` devices.
+    std::function<std::unique_ptr<Target>(uint32_t index, uint32_t count)> open;
+};
+
+inline void PrintTo(const KindOfTarget& kind, std::ostream* out) {  // NOLINT(readability-identifier-naming)
+    *out << kind.name;
+}
+
+std::vector<KindOfTarget> kinds_of_target();
+
+inline constexpr std::chrono::milliseconds kTimeout{300};
+
+/// A device behind a mock, on a clock of its own.
+struct Puppet {
+    Puppet(const KindOfTarget& kind, uint32_t index, uint32_t count, Settings settings = {});
+
+    /// Moves the clock until the watchdog resets the stuck device.
+    void let_time_run_out();
+
+    ManualClock clock;
+    MockTarget* mock = nullptr;
+    std::shared_ptr<Device> device;
+};
+
+/// A context with one program: y = 2 x + 1.
+struct Doubler : Workbench {
+    static constexpr uint32_t kLength = 100;
+
+    explicit Doubler(const std::shared_ptr<Device>& device);
+
+    /// These four only queue their work.
+    Fence send(float value);
+    Fence submit() { return queue.submit(program); }
+    Fence fetch() { return queue.read(buffer_of(y), {0, kBytes}, reinterpret_cast<std::byte*>(fetched.data()), 0); }
+    Fence pass_to(Doubler& next) { return queue.copy(buffer_of(y), 0, next.buffer_of(next.x), 0, kBytes); }
+
+    /// All of y, when the queue has finished.
+    const std::vector<float>& result() {
+        fetch().wait();
+        return fetched;
+    }
+
+    static constexpr uint64_t kBytes = kLength * sizeof(float);
+    TensorId x;
+    TensorId y;
+    std::shared_ptr<const Program> program;
+    std::vector<float> fetched;
+};
+
+/// Holds back the queues that wait for it, on any target, until it is opened or goes.
+class Gate {
+public:
+    Gate() = default;
+    Gate(const Gate&) = delete;
+    Gate& operator=(const Gate&) = delete;
+    ~Gate() { open(); }
+
+    [[nodiscard]] Fence fence() const { return {timeline_, point_}; }
+    void open() { timeline_->signal(point_, false); }
+
+private:
+    std::shared_ptr<Timeline> timeline_ = std::make_shared<Timeline>();
+    uint64_t point_ = timeline_->promise();
+};
+
+class Conformance : public testing::TestWithParam<KindOfTarget> {
+protected:
+    static std::shared_ptr<Device> open(uint32_t index = 0, uint32_t count = 1) {
+        return std::make_shared<Device>(GetParam().open(index, count), Settings{});
+    }
+};
+
+}  // namespace npu::test
