@@ -14,7 +14,14 @@ from hosts.stats import DeviceStats, read_stats
 Command = Sequence[str | int | Path]
 
 # These would load a plugin, or change a host's options, behind the caller's back.
-_UNWANTED_VARIABLES = ("GGML_BACKEND_PATH", "GGML_NPU_", "LLAMA_ARG_", "LLAMA_LOG_", "TEST_ARG_")
+_UNWANTED_VARIABLES = (
+    "GGML_BACKEND_PATH",
+    "GGML_NPU_",
+    "LLAMA_ARG_",
+    "LLAMA_GRAPH_REUSE_DISABLE",
+    "LLAMA_LOG_",
+    "TEST_ARG_",
+)
 
 # Only a program that has hung takes this long.
 _PATIENCE_SECONDS = 20 * 60
@@ -46,6 +53,21 @@ class Run:
         return self
 
 
+def host_environment(
+    plugin: Path | None, stats: Path, settings: Mapping[str, str] | None
+) -> dict[str, str]:
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(_UNWANTED_VARIABLES)
+    }
+    # Set even with no plugin, to expose a host that finds one by itself.
+    environment["GGML_NPU_STATS"] = str(stats)
+    if plugin:
+        environment["GGML_BACKEND_PATH"] = str(plugin)
+    return environment | dict(settings or {})
+
+
 def launch(
     command: Command,
     plugin: Path | None,
@@ -54,19 +76,9 @@ def launch(
 ) -> Run:
     """With no plugin, a host runs on its own back ends. `settings` are environment variables."""
     arguments = [str(argument) for argument in command]
-    environment = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith(_UNWANTED_VARIABLES)
-    }
     with tempfile.TemporaryDirectory(prefix="ggml-npu-") as folder:
         stdout, stderr, stats = (Path(folder, name) for name in ("stdout", "stderr", "stats.json"))
-        # Set even with no plugin, to expose a host that finds one by itself.
-        environment["GGML_NPU_STATS"] = str(stats)
-        if plugin:
-            environment["GGML_BACKEND_PATH"] = str(plugin)
-        environment |= settings or {}
-
+        environment = host_environment(plugin, stats, settings)
         with stdout.open("wb") as out, stderr.open("wb") as err:
             process = subprocess.Popen(
                 arguments, env=environment, stdin=subprocess.DEVNULL, stdout=out, stderr=err

@@ -13,6 +13,10 @@ class DeviceStats:
     name: str
     runs_on: str
     submissions: int
+    programs_replayed: int
+    replay_nanoseconds: int  # The submitting thread's wall time, in all those replays.
+    bytes_sent: int  # Copied straight to another device.
+    faults: int
     ops: Mapping[str, int]
     fallback_ops: Mapping[str, int]
     refused_ops: Mapping[str, int]
@@ -38,6 +42,10 @@ def list_ops(counts: Mapping[str, int]) -> str:
 
 def did_work(devices: Sequence[DeviceStats]) -> bool:
     return any(device.submissions and device.ops for device in devices)
+
+
+def working_devices(devices: Sequence[DeviceStats]) -> list[str]:
+    return [device.name for device in devices if did_work([device])]
 
 
 def why_not_whole(devices: Sequence[DeviceStats]) -> list[str]:

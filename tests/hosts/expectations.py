@@ -6,7 +6,7 @@ and exit status alone prove nothing.
 
 import re
 
-from hosts.stats import did_work, why_not_whole
+from hosts.stats import did_work, why_not_whole, working_devices
 
 
 def assert_ran_on(run, name="HOST0"):
@@ -23,6 +23,26 @@ def assert_ran_whole(run, name="HOST0"):
     device = assert_ran_on(run, name)
     assert why_not_whole(run.devices) == []
     return device
+
+
+def assert_ran_split(run, split):
+    """The model ran whole and with no fault, and every device took its part in the split."""
+    assert working_devices(run.devices) == split.names, run.plugin_messages or run.stderr[-2000:]
+    assert why_not_whole(run.devices) == []
+    for device in run.devices:
+        assert (device.runs_on, device.faults) == ("cpu", 0)
+        assert "MUL_MAT" in device.ops, device.name
+        assert ("ALL_REDUCE" in device.ops) == (split.mode == "tensor"), device.name
+    if split.mode == "layer":
+        assert "pipeline parallelism enabled" in run.stderr
+        assert all(device.bytes_sent > 0 for device in run.devices[:-1])
+
+
+def assert_only_the_embedding_is_left(run):
+    """The host's CPU looks it up, and one back end does all the rest. Needs --verbosity 4."""
+    # One figure, or two if a prompt's graph differs from a token's.
+    (figures,) = set(re.findall(r"graph.*: nodes = .*, splits = ([\d /]+),", run.stderr))
+    assert max(int(figure) for figure in figures.split("/")) <= 2
 
 
 def assert_attention(device, flash):

@@ -7,7 +7,8 @@ ANSWER = "Paris"
 TOKENS = 10
 
 # llama-completion looks for plugins only when an option needs them. Unlike --device, this one
-# names no device, so the host carries on if the plugin does not load.
+# names no device, so the host carries on if the plugin does not load. But it switches pipeline
+# parallelism off.
 LOAD_PLUGINS = ("--override-tensor", "no-such-tensor=CPU")
 
 
@@ -18,7 +19,7 @@ def ask(plugin, *options, model_type="q8_0", tokens=TOKENS, settings=None, progr
         *("--prompt", "What is the capital of France?", "--single-turn", "--no-display-prompt"),
         *("--n-predict", tokens, "--ignore-eos", "--temp", 0),
         *("--ctx-size", 512, "--n-gpu-layers", 999),
-        *LOAD_PLUGINS,
+        *(() if "--device" in options else LOAD_PLUGINS),
         *options,
     ]
     return launch(command, plugin, settings).checked()

@@ -68,7 +68,8 @@ def passed_cases(plugin, *options, isa="", **limits):
 # The last ones reach the portable kernels that the tuned ones replace.
 @pytest.mark.parametrize(
     ("name", "isa"),
-    [(name, "") for name in SLICES] + [(name, "portable") for name in ("matmul", "experts", "attention")],
+    [(name, "") for name in SLICES]
+    + [(name, "portable") for name in ("matmul", "experts", "attention")],
 )
 def test_a_slice_passes(plugin, name, isa):
     pattern, fewest = SLICES[name]

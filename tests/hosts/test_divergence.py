@@ -1,12 +1,9 @@
 """How far SmolLM2's predictions on the plugin stray from those of F16 on ggml's CPU back end."""
 
-import re
-
 import pytest
 
 from expectations import assert_ran_whole
-from hosts import prepared
-from hosts.launch import launch
+from scoring import mean_divergence, score
 
 pytestmark = pytest.mark.slow
 
@@ -23,17 +20,8 @@ in_each_mode = pytest.mark.parametrize("mode", MODES)
 
 
 def perplexity(plugin, model_type, logits, *options):
-    """Scores the second half of each chunk, so about 1,024 tokens of English."""
-    command = [
-        prepared.native_program("llama-perplexity"),
-        *("--model", prepared.model(f"smollm2-135m-{model_type}")),
-        *("--file", prepared.source("llama") / "CONTRIBUTING.md"),
-        *("--ctx-size", 512, "--batch-size", 512, "--chunks", 4, "--n-gpu-layers", 999),
-        *("--kl-divergence-base", logits),
-        *(("--device", "HOST0") if plugin else ()),
-        *options,
-    ]
-    run = launch(command, plugin).checked()
+    device = ("--device", "HOST0") if plugin else ()
+    run = score(plugin, model_type, logits, *device, *options)
     if plugin:
         assert_ran_whole(run)
     else:
@@ -48,9 +36,9 @@ def divergence(tmp_path_factory):
 
     def measure(plugin, model_type, mode):
         run = perplexity(plugin, model_type, logits, "--kl-divergence", *MODES[mode])
-        (mean,) = re.findall(r"Mean +KLD: +(\S+)", run.stdout)
+        mean = mean_divergence(run)
         print(f"\nKL divergence of {model_type}, {mode}, on {'HOST0' if plugin else 'CPU'}: {mean}")
-        return float(mean)
+        return mean
 
     yield measure
     logits.unlink()

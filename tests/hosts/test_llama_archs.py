@@ -9,8 +9,11 @@ import pytest
 from expectations import assert_no_failure
 from hosts import prepared
 from hosts.launch import launch
+from splits import Split
 
 FEWEST_MODELS = 150
+# llama.cpp itself skips the tensor split of some architectures.
+FEWEST_IN_A_TENSOR_SPLIT = 100
 
 
 @pytest.fixture
@@ -29,7 +32,7 @@ def loader(program, tmp_path):
 
 def models_passed(output, device):
     """Each architecture and configuration whose row for the device says OK."""
-    row = rf"^\| *(\S+)\|[^|\n]*\({device}\)\| *(\w+)\| *OK "
+    row = rf"^\| *(\S+)\|(?:[^|\n]*\({device}\)| *{device})\| *(\w+)\| *OK "
     return set(re.findall(row, output, re.MULTILINE))
 
 
@@ -37,7 +40,7 @@ def test_every_architecture_agrees_with_the_cpu(plugin, program, loader):
     run = launch([program, "--seed", 1], plugin, {"LD_PRELOAD": str(loader)})
     output = assert_no_failure(run)
 
-    # Some architectures have ops that we lack. The host keeps them, or in a tensor split they fall back.
+    # Some architectures have ops that we lack. The host keeps them, but a tensor split falls back.
     (device,) = run.devices
     assert device.name == "HOST0"
     assert set(device.fallback_ops).isdisjoint(device.ops)
@@ -47,3 +50,22 @@ def test_every_architecture_agrees_with_the_cpu(plugin, program, loader):
     assert len(passed) >= FEWEST_MODELS
     for op in ("MUL_MAT", "MUL_MAT_ID", "RMS_NORM", "ROPE"):
         assert device.ops.get(op, 0) >= len(passed), op
+
+
+@pytest.mark.slow
+def test_every_architecture_agrees_with_the_cpu_on_two_devices(plugin, program, loader):
+    split = Split(2, "tensor")
+    run = launch([program, "--seed", 1], plugin, {"LD_PRELOAD": str(loader), **split.settings})
+    output = assert_no_failure(run)
+
+    on_the_cpu, in_the_split = models_passed(output, "CPU"), models_passed(output, "Meta")
+    print(f"\n{len(on_the_cpu)} models passed on each device, {len(in_the_split)} split over both")
+    assert len(on_the_cpu) >= FEWEST_MODELS
+    assert len(in_the_split) >= FEWEST_IN_A_TENSOR_SPLIT
+    assert [device.name for device in run.devices] == split.names
+    for device in run.devices:
+        assert models_passed(output, device.name) == on_the_cpu
+        assert set(device.fallback_ops).isdisjoint(device.ops)
+        assert device.ops.get("MUL_MAT", 0) >= len(on_the_cpu)
+        assert device.ops.get("ALL_REDUCE", 0) >= len(in_the_split)
+        assert device.faults == 0

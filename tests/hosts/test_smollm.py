@@ -1,20 +1,9 @@
 """SmolLM2-135M-Instruct in llama.cpp."""
 
-import re
-
 import pytest
 
-from expectations import assert_attention, assert_ran_whole
+from expectations import assert_attention, assert_only_the_embedding_is_left, assert_ran_whole
 from question import ANSWER, TOKENS, ask
-
-# The host looks up the embedding, and the plugin does all the rest.
-MOST_SPLITS = 2
-
-
-def graph_splits(run):
-    """One figure, or two if a prompt's graph differs from a token's."""
-    (figures,) = set(re.findall(r"graph.*: nodes = .*, splits = ([\d /]+),", run.stderr))
-    return [int(figure) for figure in figures.split("/")]
 
 
 @pytest.mark.parametrize("flash", ["on", "off"])
@@ -25,7 +14,7 @@ def test_it_runs_whole_with_one_submission_a_token(plugin, model_type, flash):
     device = assert_ran_whole(run)
     assert_attention(device, flash == "on")
     assert ANSWER in run.stdout
-    assert max(graph_splits(run)) <= MOST_SPLITS
+    assert_only_the_embedding_is_left(run)
 
     # The difference between two runs leaves out the warm-up and the prompt.
     extra = 7

@@ -11,11 +11,13 @@ import json, os, sys
 arguments = sys.argv[1:]
 with_plugin = "GGML_BACKEND_PATH" in os.environ
 
-def write_stats(**changes):
-    device = dict(name="HOST0", runs_on="cpu", submissions=2, bytes_in=0, bytes_out=0)
+def write_stats(names="HOST0", **changes):
+    device = dict(runs_on="cpu", submissions=2, bytes_in=0, bytes_out=0, bytes_sent=0, faults=0)
+    device |= dict(programs_replayed=4, replay_nanoseconds=100_000)
     device |= dict(ops={"ADD": 1, "MUL_MAT": 1200}, fallback_ops={}, refused_ops={}) | changes
+    devices = [device | dict(name=name) for name in names.split(",")]
     with open(os.environ["GGML_NPU_STATS"], "w") as file:
-        json.dump({"version": 1, "devices": [device]}, file)
+        json.dump({"version": 1, "devices": devices}, file)
 """
 
 

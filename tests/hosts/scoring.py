@@ -1,0 +1,37 @@
+"""SmolLM2's predictions of a text, which llama-perplexity records or compares with a record."""
+
+import re
+from dataclasses import dataclass
+
+from hosts import prepared
+from hosts.launch import launch
+
+
+@dataclass(frozen=True)
+class Text:
+    """The second half of each chunk is scored."""
+
+    file: str  # In llama.cpp's source.
+    chunks: int
+    chunk_tokens: int
+
+
+ENGLISH = Text("CONTRIBUTING.md", chunks=4, chunk_tokens=512)
+
+
+def score(plugin, model_type, logits, *options, text=ENGLISH, settings=None):
+    """Writes the file `logits`, or with the option --kl-divergence reads it."""
+    command = [
+        prepared.native_program("llama-perplexity"),
+        *("--model", prepared.model(f"smollm2-135m-{model_type}")),
+        *("--file", prepared.source("llama") / text.file, "--chunks", text.chunks),
+        *("--ctx-size", text.chunk_tokens, "--batch-size", text.chunk_tokens),
+        *("--n-gpu-layers", 999, "--kl-divergence-base", logits),
+        *options,
+    ]
+    return launch(command, plugin, settings).checked()
+
+
+def mean_divergence(run):
+    (mean,) = re.findall(r"Mean +KLD: +(\S+)", run.stdout)
+    return float(mean)
