@@ -16,7 +16,7 @@ from speed.options import parse_options
 from speed.peaks import measure_peaks
 from speed.report import Report
 from speed.rounds import run_rounds
-from speed.suite import SUITE, Setup
+from speed.suite import DEFAULT_CASES, SUITE, Setup
 
 
 def _benchmark(options: Namespace) -> Report:
@@ -53,7 +53,7 @@ def _benchmark(options: Namespace) -> Report:
 
 
 def main(arguments: Sequence[str]) -> int:
-    options = parse_options(arguments, SUITE)
+    options = parse_options(arguments, SUITE, DEFAULT_CASES)
     try:
         report = _benchmark(options)
         print(report.as_text())

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hosts.launch import Command, HostError, Run, launch
-from hosts.stats import why_not_whole
+from hosts.stats import why_not_whole, working_devices
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,10 @@ class Contender:
     plugin: Path | None = None
     # Environment variables.
     settings: Mapping[str, str] = field(default_factory=dict)
+    # If any are named, these and no others must do work.
+    devices: tuple[str, ...] = ()
+    # If any are named, the program is kept to these CPUs.
+    cpus: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -39,11 +43,14 @@ class Case:
     read_rate: Callable[[Run], float]
     # The first is the subject, which is compared with each of the others.
     contenders: tuple[Contender, ...]
+    # The table gives the time of one unit in place of the rate.
+    shown_as_time: bool = False
 
 
 def measure(case: Case, contender: Contender) -> float:
     """A host that fails to load the plugin carries on without it, so a rate needs the stats too."""
-    command = [contender.program, *case.arguments, *contender.arguments]
+    confinement = ["taskset", "-c", ",".join(map(str, contender.cpus))] if contender.cpus else []
+    command = [*confinement, contender.program, *case.arguments, *contender.arguments]
     try:
         run = launch(command, contender.plugin, contender.settings).checked()
         _check_where_it_ran(contender, run)
@@ -58,3 +65,5 @@ def _check_where_it_ran(contender: Contender, run: Run) -> None:
             raise HostError("it should run without the plugin, but loaded it")
     elif reasons := why_not_whole(run.devices):
         raise HostError(f"the model did not run whole: {'; '.join(reasons + run.plugin_messages)}")
+    elif contender.devices and (working := working_devices(run.devices)) != [*contender.devices]:
+        raise HostError(f"it ran on {', '.join(working)}, not on {', '.join(contender.devices)}")

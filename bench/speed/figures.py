@@ -38,6 +38,7 @@ class Outcome:
     peak: str | None  # None if npu-peak has no figure that suits the case on this machine.
     standings: list[Standing]  # The subject's is first.
     ratios: list[Ratio]
+    shown_as_time: bool
 
 
 def summarise(case: Case, rates: Sequence[list[float]], peaks: Sequence[Peak]) -> Outcome:
@@ -55,7 +56,8 @@ def summarise(case: Case, rates: Sequence[list[float]], peaks: Sequence[Peak]) -
         for contender, own in zip(case.contenders, rates, strict=True)
     ]
     ratios = [_ratio(standings[0], other) for other in standings[1:]]
-    return Outcome(case.name, f"{case.unit}/s", peak.name if peak else None, standings, ratios)
+    peak_name = peak.name if peak else None
+    return Outcome(case.name, f"{case.unit}/s", peak_name, standings, ratios, case.shown_as_time)
 
 
 def _ratio(subject: Standing, other: Standing) -> Ratio:

@@ -32,10 +32,15 @@ def prefill_case(
 
 
 def decode_case(
-    model: Path, type_name: str, tokens: int, threads: int, contenders: Sequence[Contender]
+    model: Path,
+    type_name: str,
+    tokens: int,
+    threads: int,
+    contenders: Sequence[Contender],
+    unread_bytes: int = 0,
 ) -> Case:
-    # The head is tied to the embedding, so a token reads every weight in the file once.
-    demand = Demand(model.stat().st_size, ("read",))
+    # A token reads every weight in the file once, except an embedding that is not also the head.
+    demand = Demand(model.stat().st_size - unread_bytes, ("read",))
     name = f"decode {tokens} {type_name.upper()}"
     return _case(name, demand, model, {"-p": 0, "-n": tokens, "-t": threads}, contenders)
 
@@ -43,11 +48,12 @@ def decode_case(
 def prefill_macs(architecture: Architecture, tokens: int) -> int:
     """The multiply-accumulates that a prompt needs. Masked attention scores are not among them."""
     # Only the last token gives logits, so it alone goes through the last feed-forward and the head.
-    for_one_token = (f"blk.{architecture.layers - 1}.ffn_", "token_embd")
+    head = "token_embd.weight" if architecture.tied else "output.weight"
+    for_one_token = (f"blk.{architecture.layers - 1}.ffn_", head)
     products = sum(
         prod(shape) * (1 if name.startswith(for_one_token) else tokens)
         for name, shape in architecture.tensor_shapes().items()
-        if len(shape) == 2
+        if len(shape) == 2 and (name.startswith("blk.") or name == head)
     )
     visible_pairs = tokens * (tokens + 1) // 2
     # Each pair costs a product with the key and one with the value.

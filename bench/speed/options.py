@@ -12,20 +12,25 @@ from speed.machine import usable_cores
 
 _DESCRIPTION = """
 Times the plugin against native builds of llama.cpp, at the shapes of Llama-3.2-1B, and of
-whisper.cpp, on whisper-base's encoder. It builds and converts what is missing. The plugin's
-settings in the environment, such as GGML_NPU_HOST_ISA, apply to our runs.
+whisper.cpp, on whisper-base's encoder. The cases tensor and pipeline time two devices, with half
+of the threads each, against one with all of them, in Q4_0; the pipeline's prompt is four times
+--prefill-tokens. The case replay times the submission of SmolLM2's decode graph. It builds and
+converts what is missing. The plugin's settings in the environment, such as GGML_NPU_HOST_ISA,
+apply to our runs.
 """
 
 
-def parse_options(arguments: Sequence[str], cases: Collection[str]) -> Namespace:
+def parse_options(
+    arguments: Sequence[str], cases: Collection[str], default_cases: Collection[str]
+) -> Namespace:
     parser = ArgumentParser(prog="bench/run", description=_DESCRIPTION)
-    for option, choices in (("--cases", cases), ("--types", TYPES)):
+    for option, choices, chosen in (("--cases", cases, default_cases), ("--types", TYPES, TYPES)):
         parser.add_argument(
             option,
             type=_list_of(choices),
-            default=list(choices),
+            default=list(chosen),
             metavar="LIST",
-            help=f"some of {','.join(choices)} (default: all)",
+            help=f"some of {','.join(choices)} (default: {','.join(chosen)})",
         )
     for option, default, meaning in (
         ("--rounds", 5, "interleaved rounds, of which the best counts"),

@@ -51,7 +51,9 @@ def _rows(outcome: Outcome) -> Iterator[Sequence[str]]:
         yield (
             "" if ratio else outcome.case,
             standing.contender,
-            f"{standing.best:.4g} {outcome.unit}",
+            f"{1e6 / standing.best:.4g} microseconds"
+            if outcome.shown_as_time
+            else f"{standing.best:.4g} {outcome.unit}",
             f"{standing.spread:.0%}",
             "unknown" if share is None else f"{share:.0%} of {outcome.peak}",
             f"{ratio.of_bests:.2f}x" if ratio else "",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hosts import prepared
 from models.random_llama import LLAMA_3_2_1B
-from speed import llama, whisper
+from speed import llama, replay, splits, whisper
 from speed.case import Case, Contender
 
 
@@ -27,6 +27,9 @@ class Setup:
             Contender("ggml-npu", program, plugin=self.plugin, settings=self.settings),
             Contender("native", program),
         ]
+
+    def our_llama_bench(self) -> Contender:
+        return self.ours_and_native("llama-bench")[0]
 
     def llama_contenders(self) -> list[Contender]:
         return [*self.ours_and_native("llama-bench"), *self.peers]
@@ -51,8 +54,27 @@ def _whisper(setup: Setup) -> list[Case]:
     return [whisper.encoder_case(prepared.model("whisper-base-f16"), setup.threads, contenders)]
 
 
+def _tensor(setup: Setup) -> list[Case]:
+    job = setup.prefill_tokens, setup.decode_tokens, setup.threads, setup.our_llama_bench()
+    return splits.tensor_cases(*job)
+
+
+def _pipeline(setup: Setup) -> list[Case]:
+    # A pipeline is idle in part while it fills and drains, so it needs a longer prompt.
+    return [splits.pipeline_case(4 * setup.prefill_tokens, setup.threads, setup.our_llama_bench())]
+
+
+def _replay(setup: Setup) -> list[Case]:
+    job = setup.decode_tokens, setup.threads, setup.our_llama_bench()
+    return [replay.replay_case(prepared.model("smollm2-135m-q8_0"), *job)]
+
+
 SUITE: dict[str, Callable[[Setup], list[Case]]] = {
     "prefill": _prefill,
     "decode": _decode,
     "whisper": _whisper,
+    "tensor": _tensor,
+    "pipeline": _pipeline,
+    "replay": _replay,
 }
+DEFAULT_CASES = ("prefill", "decode", "whisper")

@@ -4,6 +4,7 @@
 # shellcheck disable=SC2034  # Read by the scripts that source this file.
 readonly MODELS=(
   {smollm2-135m,llama-1b-shapes}-{f16,q8_0,q4_0,q4_k_m}
+  llama-1b-shapes-untied-{f16,q4_0}
   whisper-{tiny,base}-{f16,q8_0}
 )
 

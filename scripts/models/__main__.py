@@ -7,7 +7,10 @@ from pathlib import Path
 from models import random_llama, smollm, whisper
 from models.checkpoint import Checkpoint, DownloadError
 
-RANDOM_MODEL = "llama-1b-shapes"
+RANDOM_MODELS = {
+    "llama-1b-shapes": random_llama.LLAMA_3_2_1B,
+    "llama-1b-shapes-untied": random_llama.LLAMA_3_2_1B_UNTIED,
+}
 
 # name: (converter, repository, revision)
 PUBLISHED_MODELS = {
@@ -32,14 +35,14 @@ PUBLISHED_MODELS = {
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m models", description=__doc__)
     parser.add_argument("--downloads", type=Path, help="where to keep the publisher's files")
-    parser.add_argument("name", choices=[*PUBLISHED_MODELS, RANDOM_MODEL])
+    parser.add_argument("name", choices=[*PUBLISHED_MODELS, *RANDOM_MODELS])
     parser.add_argument("output", type=Path)
     options = parser.parse_args()
 
     unfinished = options.output.with_name(options.output.name + ".partial")
     try:
-        if options.name == RANDOM_MODEL:
-            random_llama.write(random_llama.LLAMA_3_2_1B, unfinished)
+        if options.name in RANDOM_MODELS:
+            random_llama.write(RANDOM_MODELS[options.name], unfinished)
         else:
             convert, repository, revision = PUBLISHED_MODELS[options.name]
             convert(Checkpoint(repository, revision, options.downloads), unfinished)

@@ -1,4 +1,4 @@
-"""Writes a Llama model, with its output head tied to the embedding, as an F16 GGUF file."""
+"""Writes a Llama model as an F16 GGUF file."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,6 +25,8 @@ class Architecture:
     context: int
     rope_base: float
     norm_epsilon: float
+    # Whether the embedding serves as the output head too.
+    tied: bool = True
 
     @property
     def head_size(self) -> int:
@@ -47,7 +49,10 @@ class Architecture:
         shapes: dict[str, Shape] = {"token_embd.weight": (self.vocabulary, self.width)}
         for layer in range(self.layers):
             shapes |= {f"blk.{layer}.{part}.weight": shape for part, shape in block.items()}
-        return shapes | {"output_norm.weight": (self.width,)}
+        shapes["output_norm.weight"] = (self.width,)
+        if not self.tied:
+            shapes["output.weight"] = (self.vocabulary, self.width)
+        return shapes
 
 
 def write(

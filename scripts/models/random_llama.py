@@ -1,5 +1,6 @@
 """A Llama model with seeded random weights: speed and memory depend on the shapes alone."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,8 @@ LLAMA_3_2_1B = llama_gguf.Architecture(
     rope_base=500_000.0,
     norm_epsilon=1e-5,
 )
+# llama.cpp's tensor split divides a separate head, but has every device compute all of a tied one.
+LLAMA_3_2_1B_UNTIED = replace(LLAMA_3_2_1B, name=f"{LLAMA_3_2_1B.name}, untied", tied=False)
 
 SEED = 1
 # Llama's initial spread. It keeps activations clear of overflow and of slow subnormals.

@@ -1,6 +1,7 @@
 """bench/run from its options to its report, with fakes for the hosts and for npu-peak."""
 
 import json
+import os
 import struct
 
 import pytest
@@ -66,7 +67,7 @@ def bench(tmp_path, log, fake_program, monkeypatch):
 ONE_CASE = ("--cases", "decode", "--types", "q8_0")
 
 
-def test_by_default_every_case_runs_five_rounds(bench, capsys):
+def test_by_default_every_case_of_one_device_runs_five_rounds(bench, capsys):
     status, report = bench()
     assert status == 0
     assert {o["case"]: (o["ratios"][0]["of_bests"], o["peak"]) for o in report["outcomes"]} == {
@@ -131,6 +132,49 @@ def test_a_run_that_would_mislead_stops_the_benchmark(bench, capsys, behaviour, 
     assert printed.out == ""
     assert "bench/run: decode 64 Q8_0, " in printed.err
     assert message in printed.err
+
+
+needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
+SPLITS = ("--cases", "tensor,pipeline", "--threads", "2", "--rounds", "1")
+
+
+@needs_two_cpus
+def test_a_split_is_compared_with_one_device_on_the_same_cpus(bench):
+    behaviour = (
+        "assert len(os.sched_getaffinity(0)) == 2; "
+        "assert ('-ub' in options) == ('LLAMA_GRAPH_REUSE_DISABLE' in os.environ); "
+        "write_stats(os.environ['GGML_NPU_DEVICES']); "
+        "result['avg_ts'] = dict(tensor=90, layer=80, none=100)[options['-sm']]"
+    )
+    _, report = bench(*SPLITS, behaviour=behaviour)
+    assert {o["case"]: o["ratios"][0]["of_bests"] for o in report["outcomes"]} == {
+        "tensor split, prefill 512 Q4_0": 0.9,
+        "tensor split, decode 64 Q4_0": 0.9,
+        "pipeline, prefill 2048 Q4_0": 0.8,
+    }
+
+
+@needs_two_cpus
+def test_a_split_that_leaves_a_device_idle_stops_the_benchmark(bench, capsys):
+    assert bench(*SPLITS) == (1, None)
+    assert "it ran on HOST0, not on HOST0, HOST1" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("threads", ["1", "100000"])
+def test_a_split_needs_threads_that_two_devices_can_share_evenly(bench, log, capsys, threads):
+    assert bench("--cases", "tensor", "--threads", threads) == (1, None)
+    assert "an even --threads" in capsys.readouterr().err
+    assert not log.exists()
+
+
+def test_a_replay_is_timed_by_the_stats(bench, capsys):
+    assert bench("--cases", "replay", "--rounds", "1")[0] == 0
+    assert " 25 microseconds " in capsys.readouterr().out
+
+
+def test_a_run_with_no_replay_stops_the_benchmark(bench, capsys):
+    assert bench("--cases", "replay", behaviour="write_stats(programs_replayed=0)") == (1, None)
+    assert "replayed no graph" in capsys.readouterr().err
 
 
 def test_a_whisper_bench_that_times_nothing_stops_the_benchmark(bench, fake_program, capsys):

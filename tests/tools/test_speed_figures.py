@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from models.random_llama import LLAMA_3_2_1B
+from models.random_llama import LLAMA_3_2_1B, LLAMA_3_2_1B_UNTIED
 from speed.case import Case, Contender, Demand
 from speed.figures import summarise
 from speed.llama import prefill_macs
@@ -76,6 +76,13 @@ def test_a_prompt_costs_its_products_and_its_visible_attention():
 
 def test_one_token_costs_the_published_parameter_count_of_llama():
     assert prefill_macs(LLAMA_3_2_1B, 1) == pytest.approx(1.236e9, rel=0.001)
+
+
+def test_a_separate_head_adds_a_tensor_but_no_arithmetic():
+    tied, untied = LLAMA_3_2_1B.tensor_shapes(), LLAMA_3_2_1B_UNTIED.tensor_shapes()
+    assert "output.weight" not in tied
+    assert untied == tied | {"output.weight": tied["token_embd.weight"]}
+    assert prefill_macs(LLAMA_3_2_1B_UNTIED, 9) == prefill_macs(LLAMA_3_2_1B, 9)
 
 
 def test_the_encoders_cost_comes_from_the_models_header(tmp_path):
