@@ -19,8 +19,8 @@ constexpr uint64_t kWeightBytes = uint64_t{128} << 20;
 /// Repeated, a small and normal number in every float type.
 constexpr std::byte kFiller{0x31};
 
-View add_view(Draft& draft, const std::shared_ptr<Device>& device, Type type, uint32_t length, uint32_t rows) {
-    View view = {.buffer = static_cast<uint32_t>(draft.buffers.size()), .type = type, .shape = {length, rows, 1, 1}};
+View add_view(Draft& draft, const std::shared_ptr<Device>& device, Type type, uint32_t inner, uint32_t outer) {
+    View view = {.buffer = static_cast<uint32_t>(draft.buffers.size()), .type = type, .shape = {inner, outer, 1, 1}};
     make_dense(view);
     const auto buffer = std::make_shared<Buffer>(device, extent_of(view).size());
     buffer->fill({0, buffer->size()}, kFiller);
@@ -74,7 +74,6 @@ int main(int argc, char** argv) try {
         for (const bool expands : {false, true}) {
             const auto type = static_cast<Type>(number);
             const std::string name = fmt::format("{}/{}", traits(type).name, expands ? "expanded" : "streamed");
-            // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library keeps it
             benchmark::RegisterBenchmark(name.c_str(), multiply, type, expands)
                 ->ArgNames({"columns", "depth"})
                 ->ArgsProduct({{1, 2, 4, 8, 12, 16, 24, 32, 48, 64, 128, 512}, {512, 2048, 8192}})

@@ -17,7 +17,7 @@ def choose_entries(database: Iterable[Entry]) -> dict[Path, Entry]:
 
     def merit(entry: Entry) -> tuple[bool, bool]:
         command = entry["command"].lower()
-        return "simde" not in command, "avx512" in command
+        return "emulated" not in command, "avx512" in command
 
     return {
         Path(entry["directory"], entry["file"]).resolve(): entry

@@ -23,18 +23,32 @@ Trace::Trace(const std::string& path) : file_(path) {
     }
 }
 
-void Trace::open_track(const Timeline& track, const std::string& device) {
-    const std::scoped_lock lock(mutex_);
+std::string Trace::add_track(const std::string& device, const std::string& name) {
     const auto [entry, is_new] = devices_.try_emplace(device, devices_.size() + 1);
     // A track's number must differ from every device's, or Perfetto takes it for that device's main thread.
     constexpr uint32_t kFirstTrack = 1000;
-    const std::string place = fmt::format(R"("pid":{},"tid":{})", entry->second, kFirstTrack + ++contexts_);
+    std::string place = fmt::format(R"("pid":{},"tid":{})", entry->second, kFirstTrack + ++track_count_);
     if (is_new) {
         write(fmt::format(R"("ph":"M","name":"process_name",{},"args":{{"name":"{}"}})", place, device));
     }
-    write(
-        fmt::format(R"("ph":"M","name":"thread_name",{},"args":{{"name":"{} context {}"}})", place, device, contexts_));
-    tracks_[&track].place = place;
+    write(fmt::format(R"("ph":"M","name":"thread_name",{},"args":{{"name":"{} {}"}})", place, device, name));
+    return place;
+}
+
+void Trace::open_track(const Timeline& track, const std::string& device) {
+    const std::scoped_lock lock(mutex_);
+    tracks_[&track].place = add_track(device, "queue");
+}
+
+void Trace::add_blocking(const std::string& device, const Slice& slice) noexcept {
+    try {
+        const std::scoped_lock lock(mutex_);
+        std::string& place = callers_[{device, std::this_thread::get_id()}];
+        place = place.empty() ? add_track(device, "blocking transfers") : place;
+        write(place, slice);
+    } catch (const std::exception& error) {
+        report(error.what());
+    }
 }
 
 void Trace::close_track(const Timeline& track) {
@@ -53,12 +67,12 @@ void Trace::with_track(const Timeline& track, Body body) noexcept {
 }
 
 void Trace::add(const Timeline& track, const Slice& slice) noexcept {
-    with_track(track, [&](const Track& own) { write(own, slice); });
+    with_track(track, [&](const Track& own) { write(own.place, slice); });
 }
 
 void Trace::add_job(const Timeline& track, uint64_t point, const Slice& slice) noexcept {
     with_track(track, [&](Track& own) {
-        write(own, slice);
+        write(own.place, slice);
         own.recent[point % own.recent.size()] = {point, slice.end};
         if (slice.category == "graph") {
             file_.flush();
@@ -68,7 +82,7 @@ void Trace::add_job(const Timeline& track, uint64_t point, const Slice& slice) n
 
 void Trace::add_wait(const Timeline& track, const Fence& fence, Timestamp begin, Timestamp end) noexcept {
     with_track(track, [&](const Track& own) {
-        write(own, {"fence", "wait", begin, end});
+        write(own.place, {"fence", "wait", begin, end});
         const auto source = tracks_.find(fence.timeline.get());
         if (source == tracks_.end()) {
             return;
@@ -101,9 +115,9 @@ void Trace::write(const std::string& fields) {
     }
 }
 
-void Trace::write(const Track& track, const Slice& slice) {
-    write(fmt::format(R"("ph":"X","cat":"{}","name":"{}",{},"ts":{},"dur":{}{})", slice.category, slice.name,
-                      track.place, time_of(slice.begin), microseconds(slice.end - slice.begin),
+void Trace::write(const std::string& place, const Slice& slice) {
+    write(fmt::format(R"("ph":"X","cat":"{}","name":"{}",{},"ts":{},"dur":{}{})", slice.category, slice.name, place,
+                      time_of(slice.begin), microseconds(slice.end - slice.begin),
                       slice.bytes != 0 ? fmt::format(R"(,"args":{{"bytes":{}}})", slice.bytes) : ""));
 }
 

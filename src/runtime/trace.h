@@ -10,6 +10,7 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <thread>
 
 #include "runtime/execution/fence.h"
 
@@ -51,6 +52,9 @@ public:
     /// The wait for a fence that has ended, and an arrow to it from the job that ended the fence.
     void add_wait(const Timeline& track, const Fence& fence, Timestamp begin, Timestamp end) noexcept;
 
+    /// A transfer that the caller waited for, which belongs to no queue.
+    void add_blocking(const std::string& device, const Slice& slice) noexcept;
+
     /// Ends the file. Later events are dropped.
     void close() noexcept;
 
@@ -67,8 +71,9 @@ private:
 
     template <class Body>
     void with_track(const Timeline& track, Body body) noexcept;
+    std::string add_track(const std::string& device, const std::string& name);
     void write(const std::string& fields);
-    void write(const Track& track, const Slice& slice);
+    void write(const std::string& place, const Slice& slice);
     [[nodiscard]] std::string time_of(Timestamp time) const;
 
     Timestamp start_ = now();
@@ -76,9 +81,10 @@ private:
     std::ofstream file_;
     bool is_empty_ = true;
     uint64_t arrows_ = 0;
-    uint32_t contexts_ = 0;
+    uint32_t track_count_ = 0;
     std::map<std::string, size_t> devices_;
     std::map<const Timeline*, Track> tracks_;
+    std::map<std::pair<std::string, std::thread::id>, std::string> callers_;  // the places of blocking transfers
 };
 
 }  // namespace npu

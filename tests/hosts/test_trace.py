@@ -46,7 +46,7 @@ def test_each_device_shows_its_graphs_ops_and_copies(traced):
         assert any("MUL_MAT" in op["name"].split("+") for op in slices(own, "op"))
         assert slices(own, "copy")
     # The inputs come in by blocking writes, which pass through no queue.
-    assert {"copy", "read"} <= {copy["name"] for copy in slices(events, "copy")}
+    assert {"copy", "read", "write"} <= {copy["name"] for copy in slices(events, "copy")}
 
 
 def test_the_slices_of_a_track_nest_and_each_op_is_in_a_graph(traced):

@@ -12,7 +12,7 @@ def entry(folder, flags):
 
 def test_real_avx512_is_chosen_whatever_the_order(tmp_path):
     best = entry(tmp_path, "-mavx512f")
-    others = [entry(tmp_path, "-mavx2"), entry(tmp_path, "-DNPU_ISA=avx512_simde")]
+    others = [entry(tmp_path, "-mavx2"), entry(tmp_path, "-DNPU_ISA=avx512_emulated")]
     for database in permutations([best, *others]):
         assert choose_entries(database) == {tmp_path / "gemm.cpp": best}
 

@@ -25,7 +25,17 @@ uintptr_t make_base(uint64_t size) {
 }
 
 std::string name_of(const Tensor& tensor) {
-    return quoted(std::string(tensor.name.data(), tensor.name.size()).c_str());
+    const std::string_view name(tensor.name.data(), tensor.name.size());
+    return quoted(name.substr(0, name.find('\0')));
+}
+
+template <class Transfer>
+void traced(const Buffer& buffer, const Region& region, const char* name, Transfer transfer) {
+    const Timestamp start = now();
+    transfer();
+    if (Trace* const trace = buffer.device()->trace()) {
+        trace->add_blocking(buffer.device()->name(), {"copy", name, start, now(), region.rows * region.size});
+    }
 }
 
 void free_buffer(void* object) {
@@ -41,7 +51,7 @@ void set_rows(void* /*object*/, Tensor* tensor, const std::byte* data, size_t of
     guarded([&] {
         const Location to(*tensor, {offset, size, rows, tensor_pitch});
         to.buffer->wait_to_write(to.region);
-        to.buffer->write(to.region, data, data_pitch);
+        traced(*to.buffer, to.region, "write", [&] { to.buffer->write(to.region, data, data_pitch); });
     });
 }
 
@@ -50,7 +60,7 @@ void get_rows(void* /*object*/, const Tensor* tensor, std::byte* data, size_t of
     guarded([&] {
         const Location from(*tensor, {offset, size, rows, tensor_pitch});
         from.buffer->wait_to_read(from.region);
-        from.buffer->read(from.region, data, data_pitch);
+        traced(*from.buffer, from.region, "read", [&] { from.buffer->read(from.region, data, data_pitch); });
     });
 }
 
@@ -82,7 +92,7 @@ void get_tensors(void* object, const Tensor* const* tensors, std::byte* const* d
 
 void fill(Buffer& buffer, const Region& region, uint8_t value) {
     buffer.wait_to_write(region);
-    buffer.fill(region, std::byte{value});
+    traced(buffer, region, "fill", [&] { buffer.fill(region, std::byte{value}); });
 }
 
 void fill_tensor(void* /*object*/, Tensor* tensor, uint8_t value, size_t offset, size_t size) {
@@ -105,7 +115,9 @@ bool copy_tensor(void* /*object*/, const Tensor* source, Tensor* destination) {
                const Location to(*destination, {0, from.region.size});
                from.buffer->wait_to_read(from.region);
                to.buffer->wait_to_write(to.region);
-               to.buffer->copy_from(*from.buffer, from.region.offset, to.region.offset, from.region.size);
+               traced(*to.buffer, to.region, "copy", [&] {
+                   to.buffer->copy_from(*from.buffer, from.region.offset, to.region.offset, from.region.size);
+               });
            });
 }
 

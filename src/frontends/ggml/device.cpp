@@ -62,7 +62,6 @@ void DeviceObject::get_properties(void* handle, DeviceProperties* properties) {
 
 void* DeviceObject::open_backend(void* handle, const char* /*parameters*/) {
     void* backend = nullptr;
-    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the host owns it, through the handle
     guarded([&] { backend = (new Backend(self(handle).host_, self(handle).device_, handle))->handle(); });
     return backend;
 }
