@@ -77,6 +77,7 @@ constexpr uint32_t kOperand = 0x3f813f81;
 
 // A compiler would hoist or drop intrinsics whose operands never change, so the instructions are written out. It is a
 // macro since a template can't take its instruction set from its caller.
+// NOLINTBEGIN(bugprone-macro-parentheses): a type and a string of instructions take none
 #define NPU_PEAK_LOOP(name, features, Vector, instructions)                                  \
     [[gnu::target(features)]] void name() {                                                  \
         std::array<Vector, kSums> sums = {};                                                 \
@@ -88,6 +89,7 @@ constexpr uint32_t kOperand = 0x3f813f81;
             }                                                                                \
         }                                                                                    \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 NPU_PEAK_LOOP(f32_avx2, "avx2,fma", Ymm, "vfmadd231ps %[x], %[x], %[sum]")
 NPU_PEAK_LOOP(f32_avx512, "avx512f", Zmm, "vfmadd231ps %[x], %[x], %[sum]")

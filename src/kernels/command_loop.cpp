@@ -3,8 +3,7 @@
 
 #include "kernels/ops/ops.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 void resolve_view(const Image& image, uint32_t index, Tensor& tensor) {
@@ -60,5 +59,4 @@ void run_portable_commands(Team& team, const Image& image) {
     run_commands(team, image, [](Team&, const Invocation&) { return false; });
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

@@ -5,8 +5,7 @@
 #include "kernels/tensor.h"
 #include "program/image.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 
 void resolve(const Image& image, const Command& command, Invocation& call);
 
@@ -35,5 +34,4 @@ void run_commands(Team& team, const Image& image, Hot run_hot) {
 /// The loop of a target that has no kernel of its own.
 void run_portable_commands(Team& team, const Image& image);
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

@@ -1,8 +1,7 @@
 // Moves the cuts between workers to the edges of lines.
 #include "kernels/share.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 Range all_to_the_first(const Team& team, uint32_t count) {
@@ -62,5 +61,4 @@ Range share_of_scatter(const Team& team, const Tensor& output, uint32_t count) {
     return team.coherent || whole_lines ? even_share(team, count) : all_to_the_first(team, count);
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

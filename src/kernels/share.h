@@ -4,8 +4,7 @@
 #include "kernels/team.h"
 #include "kernels/tensor.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 
 struct Range {
     uint32_t begin, end;
@@ -50,5 +49,4 @@ NPU_INLINE void for_each_row(const Team& team, const Tensor& output, Body body) 
     for_each_span(team, output, output.shape[0], [&](RowIndex at, uint32_t, uint32_t) { body(at); });
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

@@ -40,7 +40,8 @@ public:
     /// Tells the fuser that only the last step reads this one's result.
     void read_only_by_last(size_t step);
 
-    std::shared_ptr<const Program> build() { return build_program(device, draft); }
+    // NOLINTNEXTLINE(modernize-use-nodiscard): some tests want only its error
+    std::shared_ptr<const Program> build() const { return build_program(device, draft); }
     FenceState run();
 
     // Of a dense tensor.

@@ -4,8 +4,7 @@
 #include "kernels/math/platform.h"
 #include "program/type.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 
 /// The values of the sixteen codes. Those of MXFP4 are doubled, to make them integers.
 inline constexpr int8_t kIq4Values[16] = {-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113};
@@ -24,5 +23,4 @@ void decode_blocks(Type type, const uint8_t* from, size_t step, uint32_t blocks,
 /// either.
 void encode_blocks(Type type, const float* values, uint32_t blocks, uint8_t* to, size_t step);
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

@@ -1,8 +1,7 @@
 // Quantised blocks to floats. Each comment lists a block's fields in order, with their sizes in bytes.
 #include "kernels/formats/blocks.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 using Block = const uint8_t* __restrict;
@@ -173,5 +172,4 @@ void decode_blocks(Type type, const uint8_t* from, size_t step, uint32_t blocks,
     }
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

@@ -2,8 +2,7 @@
 #include "kernels/formats/blocks.h"
 #include "kernels/math/functions.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 constexpr uint32_t kElements = 32;
@@ -151,5 +150,4 @@ void encode_blocks(Type type, const float* values, uint32_t blocks, uint8_t* to,
     }
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

@@ -3,8 +3,7 @@
 
 #include "kernels/formats/blocks.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 /// Saturates, where the bare conversion would be undefined.
@@ -134,5 +133,4 @@ void copy_elements(Row from, uint32_t from_first, Row to, uint32_t to_first, uin
     });
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

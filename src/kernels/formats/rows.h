@@ -5,8 +5,7 @@
 #include "kernels/math/platform.h"
 #include "kernels/tensor.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 
 /// Kernels work through long rows in chunks of this many elements.
 inline constexpr uint32_t kChunk = 1024;
@@ -54,5 +53,4 @@ NPU_INLINE Bits round_to_bf16(Bits bits) {
     return (bits & 0x7fffffffU) > 0x7f800000U ? (bits >> 16) | 0x40U : (bits + 0x7fffU + ((bits >> 16) & 1U)) >> 16;
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

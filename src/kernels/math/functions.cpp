@@ -1,8 +1,7 @@
 // The functions that are too large to inline.
 #include "kernels/math/functions.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 // Out of line, so that the activations don't share one large stack frame.
@@ -69,5 +68,4 @@ Rotation rotation_by(float angle) {
     return (quadrant & 2) != 0 ? Rotation{-turned.cosine, -turned.sine} : turned;
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

@@ -4,8 +4,7 @@
 #include "kernels/math/platform.h"
 #include "program/parameters.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 
 inline constexpr float kLn2 = 0.69314718F;
 
@@ -76,5 +75,4 @@ struct Rotation {
 /// Accurate for angles up to 2^31 radians, which long contexts approach.
 Rotation rotation_by(float angle);
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

@@ -3,8 +3,7 @@
 
 #include "kernels/math/vector.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 namespace soft {
 
 inline constexpr uint32_t kSignBit = 0x80000000;
@@ -113,5 +112,4 @@ NPU_INLINE Floats divide(Floats dividend, Floats divisor) {
 }
 
 }  // namespace soft
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

@@ -3,8 +3,7 @@
 
 #include "kernels/math/soft_float.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 
 using soft::divide;
 using soft::narrow_half;
@@ -13,5 +12,4 @@ using soft::square_root;
 using soft::widen_half;
 using soft::widen_halves;
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

@@ -7,8 +7,7 @@
 
 #include "program/inline.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 
 inline constexpr uint32_t kLanes = NPU_LANES;
 
@@ -142,5 +141,4 @@ inline float dot(const float* a, const float* b, uint32_t count) {
     return sum_lanes(sum);
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

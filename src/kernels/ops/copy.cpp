@@ -3,8 +3,7 @@
 #include "kernels/ops/ops.h"
 #include "kernels/share.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 /// Calls `body(row, first, count, done)` for the pieces of `tensor`'s rows that hold `count` elements from the
@@ -48,5 +47,4 @@ void copy(Team& team, const Invocation& call) {
     });
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

@@ -4,8 +4,7 @@
 #include "kernels/ops/ops.h"
 #include "kernels/share.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 /// Calls `compute(x, y, out, count)` on chunks of floats. `y` is the second source, repeated, or null if there is none.
@@ -79,5 +78,4 @@ void clamp(Team& team, const Invocation& call) {
     map_one(team, call, [to](Floats x) { return greater(splat(to.low), lesser(splat(to.high), x)); });
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

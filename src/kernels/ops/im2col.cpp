@@ -3,8 +3,7 @@
 #include "kernels/ops/ops.h"
 #include "kernels/share.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 
 void im2col(Team& team, const Invocation& call) {
     const Im2colParameters& patch = call.parameters().im2col;
@@ -43,5 +42,4 @@ void im2col(Team& team, const Invocation& call) {
     });
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

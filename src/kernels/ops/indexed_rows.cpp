@@ -3,8 +3,7 @@
 #include "kernels/ops/ops.h"
 #include "kernels/share.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 
 void get_rows(Team& team, const Invocation& call) {
     const Tensor& table = call.source[0];
@@ -32,5 +31,4 @@ void set_rows(Team& team, const Invocation& call) {
     }
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

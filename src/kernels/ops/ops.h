@@ -5,8 +5,7 @@
 #include "kernels/team.h"
 #include "kernels/tensor.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 
 void copy(Team& team, const Invocation& call);
 void binary(Team& team, const Invocation& call);
@@ -50,5 +49,4 @@ struct RunningSoftMax {
 /// Adds the head's sink, divides `sums` by the total, and stores them in the destination's row `at`.
 void finish_attention(const Invocation& call, RowIndex at, RunningSoftMax softmax, float* sums);
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

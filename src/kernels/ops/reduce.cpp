@@ -4,8 +4,7 @@
 #include "kernels/ops/ops.h"
 #include "kernels/share.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 /// The sum of term(x - centre) over a row. Each chunk has a sum of its own, which keeps long rows accurate.
@@ -115,5 +114,4 @@ void soft_max(Team& team, const Invocation& call) {
     });
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

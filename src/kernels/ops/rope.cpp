@@ -4,8 +4,7 @@
 #include "kernels/ops/ops.h"
 #include "kernels/share.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 /// Rotates heads, and keeps the sines and cosines of the last token, which all of its heads share.
@@ -52,7 +51,7 @@ private:
         bool starts;     // the pair is the first of its section
     };
 
-    Axis axis_of(uint32_t pair) const {
+    [[nodiscard]] Axis axis_of(uint32_t pair) const {
         const uint32_t* sections = rope_.sections;
         uint32_t place = pair % (sections[0] + sections[1] + sections[2] + sections[3]);
         if (rope_.mode == RopeMode::Interleaved) {
@@ -127,5 +126,4 @@ void rope(Team& team, const Invocation& call) {
     }
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

@@ -2,8 +2,7 @@
 #include "kernels/ops/ops.h"
 #include "kernels/share.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 /// Leaves in `out` the indices of the first `count` elements of a row in sorted order. Ties go to the lower index.
@@ -34,9 +33,11 @@ public:
 
 private:
     // The heap is in device memory that a stray view could also write, so an index is clamped before it is used.
-    float value(uint32_t index) const { return load<float>(row_.data + lesser(index, last_) * row_.step); }
+    [[nodiscard]] float value(uint32_t index) const {
+        return load<float>(row_.data + lesser(index, last_) * row_.step);
+    }
 
-    bool precedes(uint32_t a, uint32_t b) const {
+    [[nodiscard]] bool precedes(uint32_t a, uint32_t b) const {
         const float x = value(a);
         const float y = value(b);
         return x == y ? a < b : (x > y) == descending_;
@@ -79,5 +80,4 @@ void top_k(Team& team, const Invocation& call) {
     select_rows(team, call, true);
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

@@ -142,10 +142,10 @@ private:
         return merged;
     }
 
-    /// Whether the step's sources last until `reader`. `twin` is a step in between that moves along.
-    [[nodiscard]] bool can_move(uint32_t step, uint32_t reader, uint32_t twin) const {
+    /// Whether the step's sources last until `reader`. `companion` is a step in between that moves along.
+    [[nodiscard]] bool can_move(uint32_t step, uint32_t reader, uint32_t companion) const {
         for (uint32_t between = step + 1; between < reader; ++between) {
-            if (absorbed_[between] || between == twin) {
+            if (absorbed_[between] || between == companion) {
                 continue;
             }
             if (!is_on_device(between)) {

@@ -227,7 +227,10 @@ void check_attention(Operands& in) {
     const View& queries = in[kQueries];
     const View& keys = in[kKeys];
     const View& values = in[kValues];
-    const auto [size, tokens, heads, batches] = queries.shape;
+    const uint32_t size = queries.shape[0];
+    const uint32_t tokens = queries.shape[1];
+    const uint32_t heads = queries.shape[2];
+    const uint32_t batches = queries.shape[3];
     in.require(is_float(queries.type) && is_real(keys.type) && is_real(values.type) && is_float(in.out().type),
                "it takes real numbers");
     in.require(size <= kMaxHeadSize && values.shape[0] <= kMaxHeadSize, "the head is too large");

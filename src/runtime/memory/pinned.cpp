@@ -49,7 +49,7 @@ std::shared_ptr<std::byte> find_pinned(const void* address) {
     if (const auto found = allocations().by_end.upper_bound(address); found != allocations().by_end.end()) {
         next = found->second.lock();
     }
-    return std::less_equal<const void*>()(next.get(), address) ? next : nullptr;
+    return std::less_equal<>()(static_cast<const void*>(next.get()), address) ? next : nullptr;
 }
 
 }  // namespace npu

@@ -21,8 +21,8 @@ void UseList::find_conflicts(const Access& access, const Timeline* own, std::vec
             continue;
         }
         // A queue works in order, so its last conflict stands for all.
-        const auto last = std::find_if(lane.uses.rbegin(), lane.uses.rend(),
-                                       [&](const Use& use) { return use.access->conflicts_with(access); });
+        const auto last = std::ranges::find_if(lane.uses.rbegin(), lane.uses.rend(),
+                                               [&](const Use& use) { return use.access->conflicts_with(access); });
         if (last != lane.uses.rend()) {
             conflicts.push_back({lane.timeline, last->point});
         }

@@ -20,6 +20,8 @@ constexpr auto kIdlePatience = 300us;
 /// Spins before a waiting worker starts to yield its core.
 constexpr uint32_t kSpins = 500;
 
+thread_local const std::vector<Core>* confined_to = nullptr;
+
 void relax() {
 #ifdef __x86_64__
     __builtin_ia32_pause();
@@ -70,12 +72,11 @@ void ThreadTeam::close() {
 
 Outcome ThreadTeam::run(const InstructionSet& set, const Image& image, uint64_t staging_bytes,
                         std::span<uint64_t> start_times) {
-    staging_bytes += (0 - staging_bytes) % (2 * kernels::kLineBytes);
+    staging_bytes += (0 - staging_bytes) % (uint64_t{2} * kernels::kLineBytes);
     if (staging_bytes != 0 && (staging_ == nullptr || staging_->size() < 2 * staging_bytes)) {
         staging_ = nullptr;
         staging_ = std::make_unique<HostMemory>(2 * staging_bytes);
     }
-    thread_local const std::vector<Core>* confined_to = nullptr;
     if (is_confined_ && std::exchange(confined_to, &cores_) != &cores_) {
         confine_to(cores_);
     }

@@ -33,6 +33,7 @@ void add_attention(Workbench& bench, const Problem& of) {
         }
     }
     std::vector<int32_t> rows;
+    rows.reserve(size_t{kBatches} * of.keys);
     for (uint32_t i = 0; i < kBatches * of.keys; ++i) {
         rows.push_back(i % 7 == 3 ? -1 : static_cast<int32_t>(i * 5 % used));
     }

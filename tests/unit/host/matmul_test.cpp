@@ -121,23 +121,31 @@ TEST_P(TunedMatMul, GivesZerosForATokenWithNoExpert) {
     EXPECT_EQ(std::count(values.begin() + 16, values.end(), 0.0F), 0);
 }
 
+/// The bytes that are no scales.
+Range codes_in_block(Type type) {
+    const uint64_t bytes = traits(type).bytes;
+    switch (type) {
+    case Type::Q2_K: return {16, 80};
+    case Type::Q3_K: return {0, 96};
+    case Type::Q6_K: return {0, 192};
+    case Type::Q5_0: return {2, bytes};
+    case Type::Q5_1: return {4, bytes};
+    default: return {traits(type).elements == 32 ? bytes % 16 : 16, bytes};
+    }
+}
+
 TEST_P(TunedMatMul, DoesNotOverflowOnTheLargestCodes) {
-    for (uint32_t number = static_cast<uint32_t>(Type::Q4_0); number < kRealTypes; ++number) {
+    for (auto number = static_cast<uint32_t>(Type::Q4_0); number < kRealTypes; ++number) {
         for (const uint8_t code : {0x00, 0x77, 0x80, 0xff}) {
             const auto type = static_cast<Type>(number);
             SCOPED_TRACE(testing::Message() << traits(type).name << " full of " << int{code});
             compare(
                 [&](Workbench& bench) {
                     product(type, {256, 16}, {256, 2})(bench);
-                    // The scales are at either end of a block, and stay.
                     const uint64_t bytes = traits(type).bytes;
-                    const uint64_t first = type == Type::Q2_K || type == Type::Q3_K || type == Type::Q6_K
-                                               ? 0
-                                               : (bytes > 100 ? 16 : bytes % 16);
-                    const uint64_t last = type == Type::Q6_K ? 192 : (first == 0 ? bytes - 14 : bytes);
-                    const Region codes = {type == Type::Q2_K ? 16 : first, (type == Type::Q2_K ? 64 : last - first),
-                                          bench.buffer_of(0)->size() / bytes, bytes};
-                    bench.buffer_of(0)->fill(codes, std::byte{code});
+                    const Range codes = codes_in_block(type);
+                    bench.buffer_of(0)->fill({codes.begin, codes.size(), bench.buffer_of(0)->size() / bytes, bytes},
+                                             std::byte{code});
                     std::vector<float> input(512, 1);
                     std::fill(input.begin() + 256, input.end(), -1);
                     bench.write(1, input);

@@ -1,8 +1,7 @@
 // Float products and transpositions of what is in scratch memory.
 #include "targets/host/device/float_tile.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 /// The input's element for a column and a k is `kColumnPitch * column + kDepthPitch * k` floats in.
@@ -97,5 +96,4 @@ void transpose_from_strip(const float* strip, uint32_t depth, float* rows) {
     }
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

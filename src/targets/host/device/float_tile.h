@@ -4,8 +4,7 @@
 #include "kernels/formats/rows.h"
 #include "kernels/team.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 
 /// How far ahead a kernel that streams weights from memory asks for them.
 inline constexpr size_t kPrefetchBytes = 2048;
@@ -126,5 +125,4 @@ NPU_INLINE void load_row(Row row, uint32_t first, uint32_t count, float* out) {
     }
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

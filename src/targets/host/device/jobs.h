@@ -5,8 +5,7 @@
 #include "kernels/share.h"
 #include "targets/host/device/interface.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 
 NPU_INLINE host::Worker& worker_of(const Team& team) {
     return *static_cast<host::Worker*>(team.context);
@@ -60,5 +59,4 @@ NPU_INLINE void for_each_job(Team& team, uint32_t count, Body body) {
     for_each_stretch(team, count, 1, [&](Range jobs) { body(jobs.begin); });
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

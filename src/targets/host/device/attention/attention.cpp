@@ -3,8 +3,7 @@
 
 #include "targets/host/device/attention/key_tile.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 using namespace attention_slot;
@@ -106,5 +105,4 @@ void tuned_attention(Team& team, const Invocation& call) {
     is_narrow(call) ? run_narrow(team, call) : run_wide(team, call);
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

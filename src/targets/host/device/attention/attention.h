@@ -4,8 +4,7 @@
 #include "kernels/team.h"
 #include "kernels/tensor.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 
 /// False for an indexed bias, a mask that is not dense F16, and very large heads.
 bool has_tuned_attention(const Invocation& call);
@@ -14,5 +13,4 @@ uint64_t attention_staging_bytes(const Invocation& call, uint32_t workers);
 
 void tuned_attention(Team& team, const Invocation& call);
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

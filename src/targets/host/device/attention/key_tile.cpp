@@ -1,8 +1,7 @@
 // Finds a key head's queries, reads the mask, and converts keys and values.
 #include "targets/host/device/attention/key_tile.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 using namespace attention_slot;
@@ -144,5 +143,4 @@ void KeyTile::load_mask(const uint16_t* mask, float* out) const {
     }
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

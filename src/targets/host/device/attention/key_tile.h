@@ -6,8 +6,7 @@
 #include "targets/host/device/float_tile.h"
 #include "targets/host/device/jobs.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 
 /// Whole strips, and whole tiles of kFloatColumns.
 inline constexpr uint32_t kTileKeys = 3 * kStrip;
@@ -106,5 +105,4 @@ inline constexpr uint32_t kMostNarrowQueries = kStrip * 3 / 4;
 void attend_narrow(Team& team, const QuerySet& queries, Range columns, Arena scratch, RunningSoftMax* softmax,
                    float* sums);
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

@@ -2,8 +2,7 @@
 // the sums.
 #include "targets/host/device/attention/key_tile.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 /// Turns one query's scores into weights, and brings its sums so far to the same footing.
@@ -78,5 +77,4 @@ void attend_narrow(Team& team, const QuerySet& queries, Range columns, Arena scr
     }
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

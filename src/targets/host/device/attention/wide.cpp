@@ -2,8 +2,7 @@
 // read the keys and values as they lie.
 #include "targets/host/device/attention/key_tile.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 using namespace attention_slot;
@@ -160,5 +159,4 @@ void attend_wide(Team& team, const QuerySet& queries, uint32_t first, uint32_t c
     WideAttention(team, queries).run(first, count);
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

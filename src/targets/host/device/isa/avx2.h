@@ -3,8 +3,7 @@
 
 #include "targets/host/device/isa/x86.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 
 // Sixteen registers.
 inline constexpr uint32_t kFloatColumns = 6;
@@ -78,5 +77,4 @@ inline constexpr Codes kSignedCodes = Codes::Signed;
 /// Never called: see kHasPairDot.
 Floats add_pair_products(Floats sums, Floats a, Floats b);
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

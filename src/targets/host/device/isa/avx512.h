@@ -18,8 +18,7 @@
 #define NPU_512_TYPE(suffix) __m512##suffix
 #endif
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 
 // Thirty-two registers.
 inline constexpr uint32_t kFloatColumns = 12;
@@ -119,5 +118,4 @@ NPU_INLINE Floats add_pair_products(Floats sums, Floats a, Floats b) {
     return bits_as<Floats>(NPU_512(dpbf16_ps)(bits_as<NPU_512_TYPE()>(sums), bits_as<Pairs>(a), bits_as<Pairs>(b)));
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

@@ -3,8 +3,7 @@
 
 #include "kernels/math/soft_float.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 
 template <class T>
 NPU_INLINE T divide(T dividend, T divisor) {
@@ -20,5 +19,4 @@ using soft::narrow_halves;
 using soft::widen_half;
 using soft::widen_halves;
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

@@ -5,8 +5,7 @@
 
 #include "kernels/math/vector.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 
 template <class T>
 NPU_INLINE T divide(T dividend, T divisor) {
@@ -34,5 +33,4 @@ enum class Codes : uint8_t {
     Signed,  // any signed byte
 };
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

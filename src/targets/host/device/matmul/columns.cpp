@@ -3,8 +3,7 @@
 
 #include "kernels/ops/ops.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 using namespace matmul_slot;
@@ -149,5 +148,4 @@ Row Columns::input(RowIndex place) const {
     return {staged_ + row * row_bytes_, sizeof(float), Type::F32};
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

@@ -5,8 +5,7 @@
 #include "targets/host/device/jobs.h"
 #include "targets/host/device/matmul/methods.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 
 struct Group {
     RowIndex matrix;  // i1 is 0
@@ -43,5 +42,4 @@ private:
     uint32_t* chosen_ = nullptr;  // how many experts have columns, and then which
 };
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

@@ -2,8 +2,7 @@
 #include "targets/host/device/interface.h"
 #include "targets/host/device/matmul/methods.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 template <class Elements, uint32_t kPerElement, uint32_t kColumns>
@@ -59,5 +58,4 @@ const Method& method_for(const Invocation& call) {
     return weights.type == Type::F16 ? kMethod<F16Elements> : integer_method(weights.type);
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

@@ -8,8 +8,7 @@
 #include "kernels/formats/blocks.h"
 #include "targets/host/device/matmul/panels.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 
 inline constexpr uint32_t kRun = 32;
 inline constexpr uint32_t kSteps = kRun / 4;
@@ -78,9 +77,9 @@ template <Type kOfType>
 using SignedFormat = BasicFormat<kOfType, kSignedZero, false, 1, kSignedCodes>;
 
 struct CodeTable {
-    uint8_t codes[16];
+    uint8_t codes[16] = {};
 
-    constexpr CodeTable(const int8_t (&values)[16], uint32_t zero) : codes() {
+    constexpr CodeTable(const int8_t (&values)[16], uint32_t zero) {
         for (uint32_t i = 0; i < 16; ++i) {
             codes[i] = static_cast<uint8_t>(values[i] + static_cast<int32_t>(zero));
         }
@@ -250,5 +249,4 @@ struct Expanded {
     }
 };
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

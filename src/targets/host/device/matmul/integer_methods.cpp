@@ -2,8 +2,7 @@
 #include "targets/host/device/matmul/formats.h"
 #include "targets/host/device/matmul/methods.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 NPU_INLINE Words splat_word(const void* from) {
@@ -139,5 +138,4 @@ const Method& integer_method(Type type) {
     }
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

@@ -9,8 +9,7 @@
 #include "targets/host/device/matmul/columns.h"
 #include "targets/host/device/matmul/panels.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 using namespace matmul_slot;
@@ -225,5 +224,4 @@ void tuned_matmul(Team& team, const Invocation& call) {
     Product(team, call).run(team);
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

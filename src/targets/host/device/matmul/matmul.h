@@ -4,12 +4,10 @@
 #include "kernels/team.h"
 #include "kernels/tensor.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 
 uint64_t matmul_staging_bytes(const Invocation& call);
 
 void tuned_matmul(Team& team, const Invocation& call);
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

@@ -3,8 +3,7 @@
 
 #include "targets/host/device/float_tile.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 
 /// The most columns that a tile takes straight from a panel.
 inline constexpr uint32_t kStreamingColumns = 4;
@@ -50,5 +49,4 @@ const Method& integer_method(Type type);
 
 void quantise_runs(const float* values, uint32_t count, const Method& method, InputRun* runs);
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

@@ -8,8 +8,7 @@
 #include "kernels/formats/rows.h"
 #include "targets/host/device/interface.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 
 struct ShortFields {
     uint32_t count;
@@ -55,5 +54,4 @@ Row unpack_elements(const Tensor& packed, RowIndex at, uint32_t first, uint32_t 
 /// GetRows from a packed table, as when a model ties its output head to its embedding.
 void get_packed_rows(Team& team, const Invocation& call);
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA

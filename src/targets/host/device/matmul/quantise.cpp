@@ -1,8 +1,7 @@
 // Rounds an input to bytes, with a scale for each 32. A run is a 256-bit vector of bytes on every instruction set.
 #include "targets/host/device/matmul/methods.h"
 
-namespace npu::kernels {
-inline namespace NPU_ISA {
+namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 /// Compared as integers, so that a NaN wins and reaches the result through the scale.
@@ -60,5 +59,4 @@ void quantise_runs(const float* values, uint32_t count, const Method& method, In
     }
 }
 
-}  // namespace NPU_ISA
-}  // namespace npu::kernels
+}  // namespace npu::kernels::inline NPU_ISA
