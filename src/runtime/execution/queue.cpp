@@ -22,6 +22,14 @@ std::shared_ptr<const Access> writing(Range range) {
     return std::make_shared<Access>(Access{.writes = RangeSet({range})});
 }
 
+/// Linux lets a thread that wakes take its waker's core, which would stall the caller of every submission. A batch
+/// thread waits its turn, and has the same share otherwise.
+void yield_to_submitters() {
+    if (const sched_param priority = {}; sched_getscheduler(0) == SCHED_OTHER) {
+        sched_setscheduler(0, SCHED_BATCH, &priority);
+    }
+}
+
 }  // namespace
 
 Queue::Queue(std::shared_ptr<Device> device) : device_(std::move(device)) {}
@@ -186,6 +194,7 @@ std::optional<Queue::Job> Queue::take_job() {
 
 void Queue::serve() {
     pthread_setname_np(pthread_self(), "npu-queue");
+    yield_to_submitters();
     while (std::optional<Job> job = take_job()) {
         const bool done = perform(*job);
         const uint64_t point = job->point;

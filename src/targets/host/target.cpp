@@ -63,11 +63,8 @@ Packing HostTarget::packing(const Command& command, uint32_t slot, std::span<con
 }
 
 void HostTarget::pack(const View& weights, Layout layout, Memory& original, Memory& packed) {
-    pack_weights(*set_.kernels, weights, layout, address_of(original) + weights.offset, address_of(packed),
+    pack_weights(*set_.kernels, weights, layout, dynamic_cast<HostMemory&>(original), address_of(packed),
                  static_cast<uint32_t>(cores_.size()));
-    const uint64_t rows = uint64_t{weights.shape[1]} * weights.shape[2] * weights.shape[3];
-    dynamic_cast<HostMemory&>(original).release(
-        weights.offset, rows * blocks_in(weights.type, weights.shape[0]) * traits(weights.type).bytes);
 }
 
 void HostTarget::read_packed(const View& weights, Layout layout, const Memory& packed, uint64_t offset,

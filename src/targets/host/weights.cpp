@@ -16,6 +16,9 @@ constexpr uint32_t kFewestRows = 16;
 /// A thread is started for each so many bytes.
 constexpr uint64_t kBytesAThread = 512 << 10;
 
+/// A smaller one is released in one piece, which costs the system less.
+constexpr uint64_t kLargeWeight = 16 << 20;
+
 struct Panels {
     Panels(const Kernels& kernels, const View& weights, Layout layout)
         : shape{weights.type, layout, blocks_in(weights.type, weights.shape[0]), weights.shape[1]},
@@ -51,20 +54,29 @@ Packing choose_packing(const InstructionSet& set, const Command& command, uint32
     return {layout, panels.count * panels.bytes, is_product};
 }
 
-void pack_weights(const Kernels& kernels, const View& weights, Layout layout, const uint8_t* original, uint8_t* packed,
+void pack_weights(const Kernels& kernels, const View& weights, Layout layout, HostMemory& original, uint8_t* packed,
                   uint32_t threads) {
     const Panels panels(kernels, weights, layout);
     // Each thread takes stretches of about a huge page, so that no two wait for the same page to be cleared.
     const uint64_t stretch =
         std::max<uint64_t>(1, std::min(panels.count / threads, (uint64_t{2} << 20) / panels.bytes));
+    const auto start_of = [&](uint64_t panel) {
+        const uint64_t row =
+            panel / panels.in_matrix * panels.shape.rows + panel % panels.in_matrix * kernels.panel_rows;
+        return weights.offset + row * panels.row_bytes;
+    };
     std::atomic<uint64_t> next = 0;
     const auto work = [&] {
         for (uint64_t first = 0; (first = next.fetch_add(stretch)) < panels.count;) {
-            for (uint64_t panel = first; panel < std::min(first + stretch, panels.count); ++panel) {
+            const uint64_t end = std::min(first + stretch, panels.count);
+            for (uint64_t panel = first; panel < end; ++panel) {
                 const auto row = static_cast<uint32_t>(panel % panels.in_matrix * kernels.panel_rows);
-                kernels.pack_panel(
-                    panels.shape, original + (panel / panels.in_matrix * panels.shape.rows + row) * panels.row_bytes,
-                    std::min(kernels.panel_rows, panels.shape.rows - row), packed + panel * panels.bytes);
+                kernels.pack_panel(panels.shape, original.data() + start_of(panel),
+                                   std::min(kernels.panel_rows, panels.shape.rows - row),
+                                   packed + panel * panels.bytes);
+            }
+            if (panels.count * panels.bytes > kLargeWeight) {
+                original.release(start_of(first), start_of(end) - start_of(first));
             }
         }
     };
@@ -77,6 +89,8 @@ void pack_weights(const Kernels& kernels, const View& weights, Layout layout, co
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads do it as well
     }
     work();
+    helpers.clear();
+    original.release(weights.offset, start_of(panels.count) - weights.offset);
 }
 
 void read_packed_weights(const Kernels& kernels, const View& weights, Layout layout, const uint8_t* packed,

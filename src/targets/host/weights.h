@@ -8,7 +8,8 @@ namespace npu::host {
 
 Packing choose_packing(const InstructionSet& set, const Command& command, uint32_t slot, std::span<const View> views);
 
-void pack_weights(const Kernels& kernels, const View& weights, Layout layout, const uint8_t* original, uint8_t* packed,
+/// Releases the original as it goes, so that even the largest weight is never held twice.
+void pack_weights(const Kernels& kernels, const View& weights, Layout layout, HostMemory& original, uint8_t* packed,
                   uint32_t threads);
 
 void read_packed_weights(const Kernels& kernels, const View& weights, Layout layout, const uint8_t* packed,
