@@ -50,3 +50,9 @@ def test_a_mistake_on_the_command_line_fails_with_a_message(arguments):
     run = npuctl(*arguments)
     assert run.status > 0
     assert run.stderr.strip()
+
+
+def test_the_docs_hold_the_table_of_settings_that_npuctl_prints():
+    table = npuctl("settings").checked().stdout
+    assert "GGML_NPU_DEVICES" in table
+    assert table in (prepared.ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
