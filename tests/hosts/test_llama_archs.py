@@ -13,7 +13,7 @@ from splits import Split
 
 FEWEST_MODELS = 150
 # llama.cpp itself skips the tensor split of some architectures.
-FEWEST_IN_A_TENSOR_SPLIT = 100
+FEWEST_IN_A_TENSOR_SPLIT = 115
 
 
 @pytest.fixture

@@ -1,6 +1,8 @@
 // The blocking transfers. Each waits only for the queued work that uses the same bytes.
 #include "frontends/ggml/buffer.h"
 
+#include <malloc.h>
+
 #include <atomic>
 
 #include "frontends/ggml/object_map.h"
@@ -39,7 +41,16 @@ void traced(const Buffer& buffer, const Region& region, const char* name, Transf
 }
 
 void free_buffer(void* object) {
+    constexpr uint64_t kModelBytes = 16 << 20;
+    const BufferContext* const context = contexts().find(object);
+    const bool held_a_model = context != nullptr && context->buffer->size() >= kModelBytes;
     contexts().remove(object);
+#ifdef __GLIBC__
+    // glibc keeps the heap that a model's programs and transfers used, and a server would creep up model by model.
+    if (held_a_model) {
+        malloc_trim(0);
+    }
+#endif
 }
 
 uintptr_t get_base(void* object) {
