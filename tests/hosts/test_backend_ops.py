@@ -30,7 +30,7 @@ SLICES = {
     "rows": (SMALL, {"SOFT_MAX": 79, "ROPE": 325, "ARGSORT": 32, "TOP_K": 88}),
     "copies": (
         SMALL,
-        {"GET_ROWS": 126, "SET_ROWS": 350, "CPY": 358, "CONT": 63, "DUP": 6, "IM2COL": 81},
+        {"GET_ROWS": 126, "SET_ROWS": 250, "CPY": 358, "CONT": 63, "DUP": 6, "IM2COL": 81},
     ),
     "matmul": (r",m=\d{1,3},n=\d{1,2},k=\d{1,4},bs=\[\d,", {"MUL_MAT": 1130}),
     "experts": (r"n_mats=(4|\d\d),.*,m=\d{1,3},n=(1|17|33),k=\d{1,3},", {"MUL_MAT_ID": 114}),
@@ -60,7 +60,8 @@ def passed_cases(plugin, *options, isa="", **limits):
 
     # The stats don't say which case fell back, so with any fallback no case can be counted.
     device = assert_ran_on(run)
-    passed = Counter(re.findall(r"^ +(\w+)\(.*\): OK$", output, re.MULTILINE))
+    # A view of half of one row is empty, and those cases pass with no work.
+    passed = Counter(re.findall(r"^ +(\w+)\((?!.*,r=1,v=1).*\): OK$", output, re.MULTILINE))
     print(f"\n{passed.total():,} cases passed on HOST0: {dict(passed)}")
     return passed, device
 

@@ -3,8 +3,7 @@
 
 #include "kernels/math/vector.h"
 
-namespace npu::kernels::inline NPU_ISA {
-namespace soft {
+namespace npu::kernels::inline NPU_ISA::soft {
 
 inline constexpr uint32_t kSignBit = 0x80000000;
 inline constexpr uint32_t kExponentBits = 0x7f800000;
@@ -47,7 +46,7 @@ NPU_INLINE float power_of_two(int32_t exponent) {
 
 /// Within two units in the last place.
 [[gnu::noinline]] inline float square_root(float x) {
-    if (!(x >= 0x1p-126F && x < kInfinity)) {
+    if (const bool is_normal = x >= 0x1p-126F && x < kInfinity; !is_normal) {
         return x < 0 ? __builtin_nanf("") : x;
     }
     // Halving the exponent is right to 6%, and each of Heron's steps doubles the digits.
@@ -111,5 +110,4 @@ NPU_INLINE Floats divide(Floats dividend, Floats divisor) {
                            reinterpret_cast<const float*>(&divisor));
 }
 
-}  // namespace soft
-}  // namespace npu::kernels::inline NPU_ISA
+}  // namespace npu::kernels::inline NPU_ISA::soft
