@@ -31,6 +31,9 @@ FREESTANDING = {
 # Each target names its vector type and maths to the portable kernels through this macro.
 COMPUTED_INCLUDE = ("kernels", "NPU_PLATFORM_HEADER")
 
+# The one header in sim/CHIP through which targets/CHIP reaches its simulator.
+SIMULATOR_HEADER = "simulator.h"
+
 _SUFFIXES = {".h", ".hpp", ".inc", ".c", ".cc", ".cpp"}
 _COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?\*/|("(?:\\.|[^"\\\n])*")', re.DOTALL)
 _INCLUDE = re.compile(r"\s*#\s*include(?:_next)?\b\s*(.*?)\s*$")
@@ -63,6 +66,11 @@ def _objection(pattern: str, room: str, operand: str) -> str | None:
     if ".." in PurePosixPath(header).parts:
         return "write the path from src/, without .."
 
+    if header.startswith("sim/"):
+        if pattern != "targets/*":
+            return "only the host side of a target may include a simulator"
+        public = f"sim/{PurePosixPath(room).name}/{SIMULATOR_HEADER}"
+        return None if header == public else f"of sim/, {room} may include only {public}"
     if included := room_of(header):
         allowed = [room, *(other.format(room=room) for other in MAY_INCLUDE[pattern])]
         return None if included[1] in allowed else f"{room} may include only {', '.join(allowed)}"

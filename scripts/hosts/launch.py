@@ -15,7 +15,9 @@ Command = Sequence[str | int | Path]
 
 # These would load a plugin, or change a host's options, behind the caller's back.
 _UNWANTED_VARIABLES = (
+    "ET_DEVICES",
     "GGML_BACKEND_PATH",
+    "GGML_ET_",
     "GGML_NPU_",
     "LLAMA_ARG_",
     "LLAMA_GRAPH_REUSE_DISABLE",

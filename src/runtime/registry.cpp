@@ -38,21 +38,29 @@ std::string valid_names() {
     return join(names, "; ");
 }
 
-std::vector<DeviceName> discover(bool last_resort) {
-    std::vector<DeviceName> found;
+/// So that a busy or broken card doesn't keep a host from the other devices.
+std::vector<std::unique_ptr<Target>> open_discovered(bool last_resort, const Settings& settings) {
+    std::vector<std::unique_ptr<Target>> targets;
     for (const Driver& driver : drivers()) {
-        if (driver.is_last_resort == last_resort) {
-            std::ranges::move(driver.discover(), std::back_inserter(found));
+        if (driver.is_last_resort != last_resort) {
+            continue;
+        }
+        const std::vector<DeviceName> family = driver.discover(settings);
+        for (const DeviceName& name : family) {
+            try {
+                targets.push_back(driver.open(name, family, settings));
+            } catch (const std::exception& error) {
+                if (last_resort) {
+                    throw;
+                }
+                report(fmt::format("{}; carrying on without {}", error.what(), name.text()));
+            }
         }
     }
-    return found;
+    return targets;
 }
 
 std::vector<DeviceName> choose_devices(std::string_view list) {
-    if (list.empty()) {
-        const std::vector<DeviceName> found = discover(false);
-        return found.empty() ? discover(true) : found;
-    }
     std::vector<DeviceName> chosen;
     for (const std::string& piece : split(list, ',')) {
         const std::optional<DeviceName> name = parse_device_name(piece);
@@ -108,6 +116,10 @@ DriverRegistration::DriverRegistration(const Driver& driver) noexcept : driver(d
 }
 
 std::vector<std::unique_ptr<Target>> open_targets(const Settings& settings) {
+    if (settings.devices.empty()) {
+        std::vector<std::unique_ptr<Target>> found = open_discovered(false, settings);
+        return found.empty() ? open_discovered(true, settings) : std::move(found);
+    }
     const std::vector<DeviceName> names = choose_devices(settings.devices);
     std::vector<std::unique_ptr<Target>> targets;
     for (const DeviceName& name : names) {

@@ -31,7 +31,7 @@ struct Driver {
     std::string_view family;
     std::string_view valid_names;  // for messages
     bool is_last_resort;           // offered only where no other driver finds a device
-    std::vector<DeviceName> (*discover)();
+    std::vector<DeviceName> (*discover)(const Settings& settings);
     bool (*knows)(const DeviceName& name);
     /// `family` is every device of this family that is being opened, since they may divide something among them.
     std::unique_ptr<Target> (*open)(const DeviceName& name, const std::vector<DeviceName>& family,
@@ -46,7 +46,8 @@ struct DriverRegistration {
     const DriverRegistration* next;
 };
 
-/// The targets that the settings ask for, in their order.
+/// The targets that the settings ask for, in their order. Where they name none, a device that is found and can't be
+/// opened is reported and left out.
 std::vector<std::unique_ptr<Target>> open_targets(const Settings& settings);
 
 }  // namespace npu

@@ -41,7 +41,27 @@ bool set_host_isa(Settings& settings, std::string_view value) {
 
 bool set_timeout(Settings& settings, std::string_view value) {
     settings.timeout = std::chrono::milliseconds(parse_number(trim(value)).value_or(0));
+    settings.timeout_is_set = true;
     return settings.timeout.count() >= 100;
+}
+
+template <uint32_t Settings::* kField, uint32_t kLeast, uint32_t kMost>
+bool set_number(Settings& settings, std::string_view value) {
+    const std::optional<uint32_t> number = parse_number(trim(value));
+    settings.*kField = number.value_or(0);
+    return number && *number >= kLeast && *number <= kMost;
+}
+
+bool set_et_devices(Settings& settings, std::string_view value) {
+    settings.et_devices.clear();
+    for (const std::string& piece : split(value, ',')) {
+        const std::optional<uint32_t> number = parse_number(piece);
+        if (!number || std::ranges::count(settings.et_devices, *number) != 0) {
+            return false;
+        }
+        settings.et_devices.push_back(*number);
+    }
+    return !settings.et_devices.empty();
 }
 
 constexpr auto kDeclarations = std::to_array<SettingDeclaration>({
@@ -58,6 +78,19 @@ constexpr auto kDeclarations = std::to_array<SettingDeclaration>({
      set_switch<&Settings::per_op>},
     {"GGML_NPU_HOST_ISA", kHostIsas, "the best that the CPU has", "The instruction set of the HOST devices.",
      set_host_isa},
+    {"ET_DEVICES", "different card numbers, with commas between", "every card",
+     "The cards that become ET0, ET1 and so on, each by the N of its /dev/etN_ops.", set_et_devices},
+    {"GGML_ET_UBERKERNEL", "0, 1", "1", "Runs a whole graph in one launch on an ET device. 0 launches op by op.",
+     set_switch<&Settings::et_uberkernel>},
+    {"GGML_NPU_ET_SHIRES", "1 to 32", "32", "The shires of a simulated ET card.",
+     set_number<&Settings::et_shires, 1, 32>},
+    {"GGML_NPU_ET_SEED", "0 to 4294967295", "0", "Decides the order in which ET0@sim runs its harts.",
+     set_number<&Settings::et_seed, 0, UINT32_MAX>},
+    {"GGML_NPU_ET_TIMING", "0, 1", "0", "Runs the timing model of ET0@sim, which is slower.",
+     set_switch<&Settings::et_timing>},
+    {"GGML_NPU_ET_SYSEMU", "a file", "none", "The vendor's sys_emu, for ET0@sysemu.", set_text<&Settings::et_sysemu>},
+    {"GGML_NPU_ET_VPURF_CHECK", "0, 1", "0", "Has sys_emu also check for erratum 1.29, the stale vector register.",
+     set_switch<&Settings::et_vpurf_check>},
 });
 
 void report_unknown(std::string_view name) {
@@ -79,14 +112,16 @@ Settings parse_settings(const std::vector<std::string>& environment) {
     Settings settings;
     for (const std::string_view entry : environment) {
         const size_t equals = entry.find('=');
-        if (!entry.starts_with(kPrefix) || equals == std::string_view::npos) {
+        if (equals == std::string_view::npos) {
             continue;
         }
         const std::string_view name = entry.substr(0, equals);
         const std::string_view value = entry.substr(equals + 1);
         const auto* declaration = std::ranges::find(kDeclarations, name, &SettingDeclaration::name);
         if (declaration == kDeclarations.end()) {
-            report_unknown(name);
+            if (name.starts_with(kPrefix)) {
+                report_unknown(name);
+            }
         } else if (!trim(value).empty() && !declaration->apply(settings, value)) {
             throw Error("{} cannot be {}; its values are {}", name, quoted(value), declaration->values);
         }

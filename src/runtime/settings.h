@@ -1,7 +1,9 @@
-// The GGML_NPU_* environment variables. One table declares them, and feeds the parser, `npuctl settings` and the docs.
+// The environment variables: GGML_NPU_*, and those of other back ends that keep their meaning. One table declares them,
+// and feeds the parser, `npuctl settings` and the docs.
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,6 +20,15 @@ struct Settings {
     bool per_op = false;
     bool synchronous = false;
     std::chrono::milliseconds timeout{10'000};
+    bool timeout_is_set = false;  // else a slow simulator may choose a longer one
+
+    std::vector<uint32_t> et_devices;  // the driver's numbers of the cards, or empty for all
+    bool et_uberkernel = true;
+    std::string et_sysemu;
+    bool et_vpurf_check = false;
+    uint32_t et_shires = 32;
+    uint32_t et_seed = 0;
+    bool et_timing = false;
 };
 
 struct SettingDeclaration {

@@ -9,7 +9,7 @@ namespace {
 
 constexpr uint32_t kMostDevices = 8;
 
-std::vector<DeviceName> discover() {
+std::vector<DeviceName> discover(const Settings& /*settings*/) {
     return {{"HOST", 0}};
 }
 
