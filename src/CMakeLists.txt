@@ -6,6 +6,9 @@ target_include_directories(npu-headers INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 add_subdirectory(kernels)
 add_subdirectory(runtime)
 add_subdirectory(targets/host)
+if(NPU_HAS_RISCV)
+  add_subdirectory(targets/et)
+endif()
 
 # The runtime and every target.
 add_library(npu-core INTERFACE)

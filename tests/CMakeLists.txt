@@ -42,6 +42,10 @@ if(TARGET npu-host-emulated)
   target_link_libraries(test-host PRIVATE npu-host-emulated)
 endif()
 
+if(NPU_HAS_RISCV)
+  add_subdirectory(unit/et)
+endif()
+
 npu_test(conformance
   conformance/fault_test.cpp conformance/fixture.cpp conformance/lifetime_test.cpp conformance/memory_test.cpp
   conformance/order_test.cpp)

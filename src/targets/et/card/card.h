@@ -4,6 +4,7 @@
 // Once the card has broken the protocol or missed a limit, every transfer and launch throws that same Error.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
@@ -48,7 +49,7 @@ struct Patience {
 
 enum class Contents : uint8_t {
     Kept,
-    Scratch,  // undefined at the start of each launch, and never transferred: sys_emu is spared copying it
+    Scratch,  // undefined at the start of each launch, and lost at its end: sys_emu is spared copying it
 };
 
 class Card {
@@ -84,9 +85,12 @@ public:
 private:
     class Running;
 
-    void greet();
-    void clear_hart_records();
-    [[nodiscard]] std::string stuck_message() const;
+    void greet(uint16_t queues);
+    void abort_queue(uint16_t queue);
+    [[nodiscard]] LaunchReport explain(uint32_t status, uint64_t entry, uint32_t shire_mask);
+    void clear_hart_records(uint32_t shire_mask);
+    [[nodiscard]] std::string why_stuck() const;
+    void throw_if_stuck() const;
 
     std::string name_;
     Patience patience_;
@@ -97,13 +101,13 @@ private:
     CardInfo info_;
     uint64_t arguments_ = 0;
     uint64_t hart_records_ = 0;
+    std::atomic<bool> stuck_ = false;
 
     std::mutex turn_;   // held throughout a launch
     std::mutex start_;  // held to start a launch and throughout an abort, which so can't hit the next launch
     std::mutex mutex_;  // of what follows
     std::condition_variable ended_;
     bool running_ = false;
-    bool stuck_ = false;
 };
 
 }  // namespace npu::et
