@@ -14,7 +14,7 @@
 .equ WAIT_FOR_CACHE, 6
 .equ CAUSE_USER_ECALL, 8
 .equ BUS_ERROR_INTERRUPT, 23
-.equ BANK_CONTROL, 0x100300100      // + (shire << 22) + (bank << 13)
+.equ BANK_CONTROL, 0x1c0300030      // + (shire << 22) + (bank << 13); its U-mode twin can only drain
 .equ OWN_SHIRE, 0xff
 .equ EVERY_BANK, 0xf
 .equ EVICT_L2, 3
