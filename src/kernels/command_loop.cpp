@@ -52,6 +52,22 @@ void run_portable(Team& team, const Invocation& call) {
     case Op::Argsort: argsort(team, call); break;
     case Op::TopK: top_k(team, call); break;
     case Op::Fill: fill(team, call); break;
+    case Op::ClampedGlu: clamped_glu(team, call); break;
+    case Op::Mean: mean_rows(team, call); break;
+    case Op::CumulativeSum: cumulative_sum(team, call); break;
+    case Op::L2Norm: l2_norm(team, call); break;
+    case Op::GroupNorm: group_norm(team, call); break;
+    case Op::Concatenate: concatenate(team, call); break;
+    case Op::Pad: pad(team, call); break;
+    case Op::Band: band(team, call); break;
+    case Op::Overlay: overlay(team, call); break;
+    case Op::SolveTriangular: solve_triangular(team, call); break;
+    case Op::Convolution: convolution(team, call); break;
+    case Op::ShortConvolution: short_convolution(team, call); break;
+    case Op::SelectiveScan: selective_scan(team, call); break;
+    case Op::GatedDelta: gated_delta(team, call); break;
+    case Op::Wkv6: wkv6(team, call); break;
+    case Op::Wkv7: wkv7(team, call); break;
     }
 }
 

@@ -6,6 +6,8 @@
 
 namespace npu::kernels::inline NPU_ISA {
 
+inline constexpr uint32_t kLineFloats = kLineBytes / sizeof(float);
+
 struct Range {
     uint32_t begin, end;
 };
@@ -19,11 +21,23 @@ NPU_INLINE Range even_share(const Team& team, uint32_t count) {
     return {even_cut(count, team.worker, team.workers), even_cut(count, team.worker + 1, team.workers)};
 }
 
+/// An even share of items whose outputs lie in lines of their own. If `is_apart` is false and that matters, the first
+/// worker has them all.
+NPU_INLINE Range share_if_apart(const Team& team, bool is_apart, uint32_t count) {
+    return team.coherent || is_apart ? even_share(team, count) : Range{0, team.worker == 0 ? count : 0};
+}
+
+/// Whether the rows are dense, and each starts a line.
+bool rows_start_lines(const Tensor& tensor);
+
 /// This worker's spans of `output`, numbered row by row. A span has `width` elements: a multiple of 16, or a whole row.
 Range share_of_spans(const Team& team, const Tensor& output, uint32_t width);
 
 /// This worker's share of `count` items that each write a row of `output` that data picks.
 Range share_of_scatter(const Team& team, const Tensor& output, uint32_t count);
+
+/// This worker's slabs of `output`, numbered in order. A slab is `depth` matrices, or those left in dimension 2.
+Range share_of_slabs(const Team& team, const Tensor& output, uint32_t depth);
 
 /// Calls `body(RowIndex, first, count)` for each of this worker's spans.
 template <class Body>

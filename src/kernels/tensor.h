@@ -39,6 +39,9 @@ struct Tensor {
         return {data + at.i1 * stride[1] + at.i2 * stride[2] + at.i3 * stride[3], stride[0], type};
     }
 
+    /// A row that is dense F32.
+    [[nodiscard]] NPU_INLINE float* floats(RowIndex at) const { return reinterpret_cast<float*>(row(at).data); }
+
     /// The row that stands at `at` when this tensor is repeated to a larger shape.
     [[nodiscard]] NPU_INLINE Row repeated_row(RowIndex at) const {
         const auto wrap = [](uint32_t index, uint32_t extent) {

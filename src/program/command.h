@@ -28,8 +28,24 @@ enum class Op : uint16_t {
     Argsort,    // x
     TopK,       // x
     Fill,
+    ClampedGlu,        // gate, up
+    Mean,              // x. Of each row.
+    CumulativeSum,     // x. Along each row.
+    L2Norm,            // x
+    GroupNorm,         // x
+    Concatenate,       // x, y
+    Pad,               // x. Surrounds it with zeros, or with itself repeated.
+    Band,              // x. Keeps some diagonals of each matrix, and gives zeros elsewhere.
+    Overlay,           // base, patch. The base is a vector, of which the patch replaces some elements.
+    SolveTriangular,   // a, b. Gives the x for which lower_triangle(a) * x = b.
+    Convolution,       // kernels (width, height, channel, output channel), image (width, height, channel, batch)
+    ShortConvolution,  // x (time, channel, sequence), taps (time, channel). Gives (channel, time, sequence).
+    SelectiveScan,     // see scan_slot
+    GatedDelta,        // see delta_slot
+    Wkv6,              // see wkv_slot
+    Wkv7,              // see wkv_slot
 };
-inline constexpr uint32_t kOpCount = static_cast<uint32_t>(Op::Fill) + 1;
+inline constexpr uint32_t kOpCount = static_cast<uint32_t>(Op::Wkv7) + 1;
 
 /// normalise(x) * [scale] + [bias]
 namespace norm_slot {
@@ -54,10 +70,37 @@ inline constexpr uint32_t kQueries = 0, kKeys = 1, kValues = 2, kMask = 3, kSink
                           kBiasBins = 7;
 }
 
+/// A recurrence keeps a matrix of state for each head of each sequence. It is (key size, value size, head, sequence),
+/// and whatever comes with a token is (element, head, token, sequence). The destination is dense: first the outputs, in
+/// the shape of the values, and then one or more snapshots of all the states.
+namespace recurrence_slot {
+inline constexpr uint32_t kState = 0, kValues = 1, kKeys = 2, kQueries = 3, kDecay = 4;
+}
+
+/// Mamba. With step = softplus(kSteps): state = state * e^(step * decay) + step * value * key; output = state . query.
+/// Neighbouring heads share keys and queries. The decay is (1 or key size, head), and the steps are (head, token,
+/// sequence). Sequence s starts from state kStateIds[s].
+namespace scan_slot {
+inline constexpr uint32_t kSteps = 5, kStateIds = 6;
+}
+
+/// state *= e^decay; state += rate * (value - state . key) * key; output = scale * state . query.
+/// The keys and queries repeat over the heads. A decay has one element, or as many as a key.
+namespace delta_slot {
+inline constexpr uint32_t kRates = 5;
+}
+
+/// Wkv6 has its state transposed, and a bonus of (element, head):
+///     output = (state + bonus * value * key) . query; state = state * decay + value * key.
+/// Wkv7: state = state * decay + (state . probe) * update + value * key; output = state . query.
+namespace wkv_slot {
+inline constexpr uint32_t kBonus = 5, kProbes = 5, kUpdates = 6;
+}
+
 inline constexpr uint32_t kMaxSources = 8;
 inline constexpr uint32_t kAbsent = 0xffffffff;
 
-/// Rope and Attention keep a head in scratch memory.
+/// Rope, Attention and the recurrences keep a head in scratch memory.
 inline constexpr uint32_t kMaxHeadSize = 2048;
 
 namespace command_flag {

@@ -7,7 +7,42 @@ namespace npu {
 
 enum class Arithmetic : uint32_t { Add, Subtract, Multiply, Divide };
 
-enum class Activation : uint32_t { None, Relu, Sigmoid, Tanh, Silu, Gelu, GeluErf, GeluQuick };
+/// Any function of one element that has no parameter.
+enum class Activation : uint32_t {
+    None,
+    Relu,
+    Sigmoid,
+    Tanh,
+    Silu,
+    Gelu,
+    GeluErf,
+    GeluQuick,
+    Elu,
+    HardSigmoid,
+    HardSwish,
+    Softplus,
+    Step,
+    Sign,
+    Absolute,
+    Negate,
+    Square,
+    SquareRoot,
+    Exponential,
+    ExponentialMinusOne,
+    Logarithm,
+    Floor,
+    Ceiling,
+    Round,  // halves go away from zero
+    Truncate,
+};
+inline constexpr uint32_t kActivationCount = static_cast<uint32_t>(Activation::Truncate) + 1;
+
+/// With g = min(gate, limit): g * sigmoid(sharpness * g) * (clamp(up, -limit, limit) + bias).
+struct ClampedGluParameters {
+    float sharpness;
+    float limit;
+    float bias;
+};
 
 struct ScaleParameters {
     float factor;
@@ -22,6 +57,28 @@ struct ClampParameters {
 struct NormParameters {
     float epsilon;
     uint32_t centred;  // 1 subtracts the mean first; 0 is the RMS norm
+};
+
+struct GroupNormParameters {
+    float epsilon;
+    uint32_t channels;  // in a group, along dimension 2. The last group may have fewer.
+};
+
+struct PadParameters {
+    uint32_t before[4];  // where the source starts in the destination
+    uint32_t repeats;
+};
+
+/// An element is kept if its column less its row is from `lowest` to `highest`.
+struct BandParameters {
+    int32_t lowest;
+    int32_t highest;
+};
+
+/// Where the patch's rows go, in elements.
+struct OverlayParameters {
+    uint32_t offset;
+    uint32_t stride[3];  // of dimensions 1 to 3
 };
 
 /// For SoftMax and Attention: logit = softcap(scale * score) + slope(head) * mask.
@@ -66,12 +123,28 @@ struct Im2colParameters {
     uint32_t two_dimensional;
 };
 
+/// Index 0 is along the width and 1 along the height.
+struct ConvolutionParameters {
+    uint32_t stride[2];
+    uint32_t padding[2];
+    uint32_t dilation[2];
+};
+
+/// The snapshots are the states after each of the last tokens. Those for which there is no token are not written.
+struct RecurrenceParameters {
+    uint32_t snapshots;
+    uint32_t oldest_first;  // 0 puts the final state first
+    float scale;            // GatedDelta
+};
+
 union Parameters {
     uint32_t words[14];
     Arithmetic arithmetic;  // Binary
     Activation activation;  // Unary, Glu
     uint32_t descending;    // Argsort
     float value;            // Fill
+    float epsilon;          // L2Norm: the least length that a row is divided by
+    uint32_t dimension;     // Concatenate
     ScaleParameters scale;
     ClampParameters clamp;
     NormParameters norm;
@@ -79,6 +152,13 @@ union Parameters {
     MatMulParameters matmul;
     RopeParameters rope;
     Im2colParameters im2col;
+    ClampedGluParameters clamped_glu;
+    GroupNormParameters group_norm;
+    PadParameters pad;
+    BandParameters band;
+    OverlayParameters overlay;
+    ConvolutionParameters convolution;
+    RecurrenceParameters recurrence;
 };
 static_assert(sizeof(Parameters) == sizeof(Parameters::words));
 

@@ -10,7 +10,7 @@ from expectations import assert_no_failure, assert_ran_on
 from hosts import prepared
 from hosts.launch import launch
 
-FEWEST_IN_ALL = 11_000
+FEWEST_IN_ALL = 13_500
 
 # Leaves out the cases of many megabytes, on which the program spends most of its time.
 SMALL = r"^(?!.*(\[[^\]]*\d{4}|\bn=\d{5}|be1=\d{3}|ne_input=\[128,128))"
@@ -32,6 +32,26 @@ SLICES = {
         SMALL,
         {"GET_ROWS": 126, "SET_ROWS": 250, "CPY": 358, "CONT": 63, "DUP": 6, "IM2COL": 81},
     ),
+    "functions": (
+        SMALL,
+        dict.fromkeys(("ABS", "SGN", "NEG", "STEP", "ELU", "HARDSIGMOID", "HARDSWISH"), 10)
+        | dict.fromkeys(("EXP", "EXPM1", "SOFTPLUS", "SWIGLU_CLAMP"), 10)
+        | dict.fromkeys(("FLOOR", "CEIL", "ROUND", "TRUNC"), 16)
+        | {"SQR": 5, "SQRT": 5, "LOG": 5, "SWIGLU_OAI": 21},
+    ),
+    "sums": ("", {"SUM": 4, "MEAN": 15, "CUMSUM": 13, "L2_NORM": 27, "GROUP_NORM": 3}),
+    "arrangements": (
+        SMALL,
+        {"CONCAT": 190, "REPEAT": 16, "PAD": 20, "SET": 10, "DIAG": 8, "TRI": 14},
+    ),
+    "solving": ("", {"SOLVE_TRI": 23}),
+    "convolutions": (r"^(?!ne_input=\[256,256)", {"CONV_2D": 1800}),
+    "recurrences": (
+        r"^(?!.*n_seq_tokens=([2-9]\d\d|\d{4}))",
+        {"SSM_CONV": 67, "SSM_SCAN": 11, "RWKV_WKV6": 4, "RWKV_WKV7": 5, "GATED_DELTA_NET": 50}
+        | {"SSM_SCAN_ROLLBACK": 2, "SSM_SCAN_CACHE_FUSION": 7, "GATED_DELTA_NET_CACHE_FUSION": 5},
+    ),
+    "hadamard": (r",m=\d{1,3},", {"MUL_MAT_HADAMARD": 19}),
     "matmul": (r",m=\d{1,3},n=\d{1,2},k=\d{1,4},bs=\[\d,", {"MUL_MAT": 1130}),
     "experts": (r"n_mats=(4|\d\d),.*,m=\d{1,3},n=(1|17|33),k=\d{1,3},", {"MUL_MAT_ID": 114}),
     "attention": (r"^hsk=(64|72|128),.*,kv=113,nb=(1|3|32),", {"FLASH_ATTN_EXT": 530}),

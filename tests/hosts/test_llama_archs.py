@@ -50,6 +50,9 @@ def test_every_architecture_agrees_with_the_cpu(plugin, program, loader):
     assert len(passed) >= FEWEST_MODELS
     for op in ("MUL_MAT", "MUL_MAT_ID", "RMS_NORM", "ROPE"):
         assert device.ops.get(op, 0) >= len(passed), op
+    for op in ("CONCAT", "SSM_CONV", "SSM_SCAN", "GATED_DELTA_NET"):
+        assert op in device.ops, op
+        assert op not in device.refused_ops, op
 
 
 @pytest.mark.slow

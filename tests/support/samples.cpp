@@ -69,6 +69,93 @@ void add_im2col(Workbench& bench, uint32_t variant) {
     bench.step(Op::Im2col, bench.empty(Type::F16, planar ? Shape{18, 5, 6, 2} : Shape{9, 5, 2}), {image}, parameters);
 }
 
+/// From `low` to `high`, in no order.
+TensorId spread(Workbench& bench, Type type, Shape shape, float low, float high) {
+    const TensorId tensor = bench.empty(type, shape);
+    const uint32_t* const extents = bench.view(tensor).shape;
+    std::vector<float> values(size_t{extents[0]} * extents[1] * extents[2] * extents[3]);
+    for (float& value : values) {
+        value = low + (high - low) * static_cast<float>(bench.generator() >> 8) * 0x1p-24F;
+    }
+    bench.write(tensor, values);
+    return tensor;
+}
+
+void add_unary(Workbench& bench, uint32_t variant) {
+    const auto type = static_cast<Type>(variant % 3);
+    const auto which = static_cast<Activation>(variant % kActivationCount);
+    const float low = which == Activation::SquareRoot || which == Activation::Logarithm ? 0.01F : -4;
+    const TensorId input = spread(bench, type, kOdd, low, 4);
+    bench.step(Op::Unary, bench.empty(type, kOdd), {input}, activation(which));
+}
+
+void add_concatenate(Workbench& bench, uint32_t variant) {
+    Parameters parameters = {};
+    parameters.dimension = variant % kDimensions;
+    const bool has_blocks = variant % 5 == 4;
+    const Type type = has_blocks ? Type::Q8_0 : static_cast<Type>(variant % 3);
+    const Shape front = has_blocks ? Shape{64, 5, 3, 2} : kOdd;
+    Shape back = front;
+    Shape both = front;
+    back[parameters.dimension] *= 2;
+    both[parameters.dimension] *= 3;
+    bench.step(Op::Concatenate, bench.empty(type, both), {bench.random(type, front), bench.random(type, back)},
+               parameters);
+}
+
+void add_pad(Workbench& bench, uint32_t variant) {
+    const auto type = static_cast<Type>(variant % 3);
+    Parameters parameters = {};
+    parameters.pad = {{3, 1, 0, 1}, variant % 2};
+    const Shape padded = variant % 4 < 2 ? Shape{45, 7, 4, 3} : Shape{1101, 2, 1, 2};
+    bench.step(Op::Pad, bench.empty(type, padded), {bench.random(type, kOdd)}, parameters);
+}
+
+void add_solve(Workbench& bench, uint32_t variant) {
+    const Shape shape = {variant % 2 == 0 ? 48U : 21U, 6, 5, 2};
+    bench.step(Op::SolveTriangular, bench.empty(Type::F32, shape),
+               {spread(bench, Type::F32, {6, 6, 5, 2}, 0.5F, 1), bench.random(Type::F32, shape)});
+}
+
+void add_convolution(Workbench& bench, uint32_t variant) {
+    const uint32_t stride = 1 + variant % 2;
+    Parameters parameters = {};
+    parameters.convolution = {{stride, 2}, {2, 1}, {2, 1}};
+    bench.step(Op::Convolution, bench.empty(Type::F32, {36 / stride + 1, 3, 4, 2}),
+               {bench.random(static_cast<Type>(variant % 3), {3, 2, 3, 4}), bench.random(Type::F32, kOdd)}, parameters);
+}
+
+/// Heads that are whole lines, that share lines among them, and that end inside one.
+void add_recurrence(Workbench& bench, Op op, uint32_t variant) {
+    constexpr uint32_t kHeads = 4, kTokens = 3, kSequences = 2;
+    const uint32_t size = std::array{32U, 12U, 5U}[variant % 3];
+    const uint32_t key = op == Op::SelectiveScan ? 19 : size;
+    const uint32_t decays = variant % 2 == 0 ? 1 : key;
+    const bool is_wkv = op == Op::Wkv6 || op == Op::Wkv7;
+    const auto for_each_token = [&](uint32_t elements, uint32_t heads) {
+        return bench.random(Type::F32, {elements, heads, kTokens, kSequences});
+    };
+    std::vector<TensorId> sources = {bench.random(Type::F32, {key, size, kHeads, kSequences}),
+                                     for_each_token(size, kHeads), for_each_token(key, is_wkv ? kHeads : 2),
+                                     for_each_token(key, is_wkv ? kHeads : 2)};
+    if (op == Op::SelectiveScan) {
+        sources.insert(sources.end(),
+                       {bench.random(Type::F32, {decays, kHeads}),
+                        bench.random(Type::F32, {kHeads, kTokens, kSequences}), bench.integers({kSequences}, {1, 0})});
+    } else if (op == Op::GatedDelta) {
+        sources.insert(sources.end(), {for_each_token(decays, kHeads), for_each_token(1, kHeads)});
+    } else if (op == Op::Wkv6) {
+        sources.insert(sources.end(), {for_each_token(key, kHeads), bench.random(Type::F32, {key, kHeads})});
+    } else {
+        sources.insert(sources.end(),
+                       {for_each_token(key, kHeads), for_each_token(key, kHeads), for_each_token(key, kHeads)});
+    }
+    Parameters parameters = {};
+    parameters.recurrence = {is_wkv ? 1 : 1 + variant % 4, variant / 2 % 2, 0.25F};
+    const uint32_t rows = (kTokens + parameters.recurrence.snapshots * key) * kSequences;
+    bench.step(op, bench.empty(Type::F32, {size * kHeads, rows}), sources, parameters);
+}
+
 }  // namespace
 
 void add_sample(Workbench& bench, Op op, uint32_t variant) {
@@ -84,7 +171,7 @@ void add_sample(Workbench& bench, Op op, uint32_t variant) {
         add(floats, kOdd, {odd(), bench.random(Type::F32, {37, 1, 3})},
             arithmetic(static_cast<Arithmetic>(variant % 4)));
         break;
-    case Op::Unary: add(floats, kOdd, {odd()}, activation(static_cast<Activation>(variant % 8))); break;
+    case Op::Unary: add_unary(bench, variant); break;
     case Op::Scale:
     case Op::Clamp: add(floats, kOdd, {odd()}, scaling(-0.5F, 0.25F)); break;
     case Op::Fill: add(floats, kOdd, {}, scaling(3)); break;
@@ -92,6 +179,7 @@ void add_sample(Workbench& bench, Op op, uint32_t variant) {
     case Op::Norm:
         add(floats, kOdd, {odd(), bench.random(Type::F32, {37}), bench.random(Type::F32, {37, 5})}, scaling(1e-5F));
         break;
+    case Op::Mean:
     case Op::SumRows: add(floats, {1, 5, 3, 2}, {odd()}); break;
     case Op::SoftMax:
         add(Type::F32, kOdd, {odd(), bench.random(Type::F16, {37, 5}), bench.random(Type::F32, {3})}, logits(1, 8));
@@ -110,6 +198,27 @@ void add_sample(Workbench& bench, Op op, uint32_t variant) {
     case Op::Im2col: add_im2col(bench, variant); break;
     case Op::Argsort: add(Type::I32, kOdd, {bench.random(Type::F32, kOdd)}); break;
     case Op::TopK: add(Type::I32, {7, 5, 3, 2}, {bench.random(Type::F32, kOdd)}); break;
+    case Op::ClampedGlu: add(floats, kOdd, {odd(), odd()}, {.clamped_glu = {1.702F, 0.5F, 1}}); break;
+    case Op::CumulativeSum: add(floats, kOdd, {odd()}); break;
+    case Op::L2Norm: add(floats, kOdd, {odd()}, {.epsilon = 1e-6F}); break;
+    case Op::GroupNorm:
+        add(floats, {12, 2, 11, 2}, {bench.random(floats, {12, 2, 11, 2})}, {.group_norm = {1e-5F, 2 + variant % 2}});
+        break;
+    case Op::Concatenate: add_concatenate(bench, variant); break;
+    case Op::Pad: add_pad(bench, variant); break;
+    case Op::Band: add(floats, kOdd, {odd()}, {.band = {-1, static_cast<int32_t>(variant)}}); break;
+    case Op::Overlay:
+        add(floats, {3001}, {bench.random(floats, {3001}), odd()}, {.overlay = {810, {41, 301, 1003}}});
+        break;
+    case Op::SolveTriangular: add_solve(bench, variant); break;
+    case Op::Convolution: add_convolution(bench, variant); break;
+    case Op::ShortConvolution:
+        add(Type::F32, {85, 5, 2}, {bench.random(Type::F32, {8, 85, 2}), bench.random(Type::F32, {4, 85})});
+        break;
+    case Op::SelectiveScan:
+    case Op::GatedDelta:
+    case Op::Wkv6:
+    case Op::Wkv7: add_recurrence(bench, op, variant); break;
     }
 }
 

@@ -61,6 +61,16 @@ NPU_INLINE Floats normal_distribution(Floats x) {
     return x < 0.0F ? tail : 1.0F - tail;
 }
 
+/// The natural one.
+float logarithm(float x);
+
+/// log(1 + e^x)
+float softplus(float x);
+
+/// Adds to each of `columns` sums its column of `count` rows, each row times its weight. Rows are `pitch` bytes apart.
+void add_weighted_rows(const float* weights, uint32_t count, const uint8_t* rows, size_t pitch, float* sums,
+                       uint32_t columns);
+
 /// out = activation(in), times `factor` unless that is null. `out` may be either input.
 void activate(Activation activation, const float* in, const float* factor, float* out, uint32_t count);
 

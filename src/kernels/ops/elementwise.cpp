@@ -56,6 +56,20 @@ void glu(Team& team, const Invocation& call) {
     });
 }
 
+void clamped_glu(Team& team, const Invocation& call) {
+    const ClampedGluParameters with = call.parameters().clamped_glu;
+    float* const arguments = team.scratch + size_t{2} * kChunk;
+    float* const factors = arguments + kChunk;
+    map_chunks(team, call, [&](const float* gate, const float* up, float* out, uint32_t count) {
+        for (uint32_t i = 0; i < count; ++i) {
+            const float x = lesser(with.limit, gate[i]);
+            arguments[i] = with.sharpness * x;
+            factors[i] = x * (greater(-with.limit, lesser(with.limit, up[i])) + with.bias);
+        }
+        activate(Activation::Sigmoid, arguments, factors, out, count);
+    });
+}
+
 void unary(Team& team, const Invocation& call) {
     glu(team, call);  // with no second source, nothing is multiplied
 }
@@ -67,8 +81,12 @@ void scale(Team& team, const Invocation& call) {
 
 void fill(Team& team, const Invocation& call) {
     const Floats value = splat(call.parameters().value);
-    for_each_vector(kChunk, [&](auto at) { at.put(team.scratch, value); });
+    uint32_t ready = 0;  // so that a worker with no share does nothing
     for_each_span(team, call.destination, kChunk, [&](RowIndex at, uint32_t first, uint32_t count) {
+        if (ready < count) {
+            for_each_vector(count, [&](auto lanes) { lanes.put(team.scratch, value); });
+            ready = count;
+        }
         encode(team.scratch, call.destination.row(at), first, count);
     });
 }

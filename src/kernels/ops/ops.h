@@ -25,6 +25,22 @@ void attention(Team& team, const Invocation& call);
 void im2col(Team& team, const Invocation& call);
 void argsort(Team& team, const Invocation& call);
 void top_k(Team& team, const Invocation& call);
+void clamped_glu(Team& team, const Invocation& call);
+void mean_rows(Team& team, const Invocation& call);
+void cumulative_sum(Team& team, const Invocation& call);
+void l2_norm(Team& team, const Invocation& call);
+void group_norm(Team& team, const Invocation& call);
+void concatenate(Team& team, const Invocation& call);
+void pad(Team& team, const Invocation& call);
+void band(Team& team, const Invocation& call);
+void overlay(Team& team, const Invocation& call);
+void solve_triangular(Team& team, const Invocation& call);
+void convolution(Team& team, const Invocation& call);
+void short_convolution(Team& team, const Invocation& call);
+void selective_scan(Team& team, const Invocation& call);
+void gated_delta(Team& team, const Invocation& call);
+void wkv6(Team& team, const Invocation& call);
+void wkv7(Team& team, const Invocation& call);
 
 /// Whether an index that arrived as data is below `limit`. If not, the program fails.
 NPU_INLINE bool check_index(Team& team, int64_t index, uint32_t limit) {

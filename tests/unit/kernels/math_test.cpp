@@ -29,6 +29,49 @@ TEST(HyperbolicTangent, IsAccurateNearZeroAndFarOut) {
     }
 }
 
+float activated(Activation activation, float x) {
+    activate(activation, &x, nullptr, &x, 1);
+    return x;
+}
+
+TEST(Logarithm, IsWithinTwoUnitsInTheLastPlaceFromSubnormalsToTheLargestFloat) {
+    for (int step = -10'000; step <= 8870; ++step) {
+        for (const float x : {std::exp(static_cast<float>(step) / 100), 1 + static_cast<float>(step) / 20'000}) {
+            ASSERT_NEAR(logarithm(x), std::log(double{x}), 2.4e-7 * std::abs(std::log(double{x}))) << x;
+        }
+    }
+    EXPECT_EQ(logarithm(0), -kInfinity);
+    EXPECT_EQ(logarithm(kInfinity), kInfinity);
+    EXPECT_TRUE(std::isnan(logarithm(-1)));
+    EXPECT_TRUE(std::isnan(logarithm(NAN)));
+}
+
+TEST(Activations, ThatAreBuiltOnTheExponentialKeepTheirDigitsNearZeroAndFarOut) {
+    for (int step = -2060; step <= 2071; ++step) {
+        const float x = std::sinh(static_cast<float>(step) / 400);
+        const double power = std::exp(double{x});
+        ASSERT_NEAR(activated(Activation::Exponential, x), power, 5e-7 * power) << x;
+        ASSERT_NEAR(activated(Activation::ExponentialMinusOne, x), power - 1, 1e-6 * std::abs(power - 1)) << x;
+        ASSERT_NEAR(activated(Activation::Softplus, x), std::log1p(power), 5e-7 * std::log1p(power)) << x;
+    }
+    EXPECT_EQ(activated(Activation::Exponential, 88.8F), kInfinity);
+    EXPECT_EQ(activated(Activation::Softplus, kInfinity), kInfinity);
+    EXPECT_EQ(activated(Activation::Softplus, -kInfinity), 0);
+}
+
+TEST(Activations, ThatRoundGiveTheBitsOfTheCLibrary) {
+    for (const float size :
+         {0.0F, 1e-30F, 0.49999997F, 0.5F, 1.0F, 1.5F, 2.5F, 8388607.5F, 8388609.0F, 3e9F, kInfinity}) {
+        for (const float x : {size, -size}) {
+            const auto bits = [&](Activation activation) { return bits_as<uint32_t>(activated(activation, x)); };
+            EXPECT_EQ(bits(Activation::Floor), bits_as<uint32_t>(std::floor(x))) << x;
+            EXPECT_EQ(bits(Activation::Ceiling), bits_as<uint32_t>(std::ceil(x))) << x;
+            EXPECT_EQ(bits(Activation::Round), bits_as<uint32_t>(std::round(x))) << x;
+            EXPECT_EQ(bits(Activation::Truncate), bits_as<uint32_t>(std::trunc(x))) << x;
+        }
+    }
+}
+
 TEST(Rotation, IsAccurateAtTheAnglesOfLongContexts) {
     for (int step = -3000; step <= 3000; ++step) {
         const float angle = std::sinh(static_cast<float>(step) / 200);

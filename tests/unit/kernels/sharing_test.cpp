@@ -1,6 +1,7 @@
 // How the portable kernels divide their work on a device whose caches are not coherent.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "kernels/command_loop.h"
@@ -66,7 +67,20 @@ TEST(PortableKernels, GiveEachLineOneWriterAndTheSameBitsWithAnyTeam) {
             add_sample(bench, static_cast<Op>(op), variant);
             ASSERT_NO_THROW(bench.build());
             Turns turns(bench);
-            check_sharing(turns, 2 + variant * 3);
+            check_sharing(turns, variant == 0 ? 67 : 2 + variant * 3);
+        }
+    }
+}
+
+TEST(PortableKernels, SpreadARecurrenceOrASolveOverManyWorkersIfItsRowsAreWholeLines) {
+    constexpr uint32_t kWorkers = 16;
+    for (const Op op : {Op::SelectiveScan, Op::GatedDelta, Op::Wkv6, Op::Wkv7, Op::SolveTriangular}) {
+        Workbench bench(reference_device());
+        add_sample(bench, op, 0);
+        Turns turns(bench);
+        for (uint32_t worker = 0; worker < kWorkers; ++worker) {
+            EXPECT_TRUE(std::ranges::any_of(turns.run(worker, kWorkers, 0), std::identity()))
+                << "op " << static_cast<int>(op) << ", worker " << worker;
         }
     }
 }

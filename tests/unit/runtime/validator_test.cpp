@@ -97,12 +97,13 @@ TEST(Validator, RefusesABufferOfAnotherDevice) {
 }
 
 TEST(IndicesInData, FailTheGraphWhenOutOfRange) {
-    const std::array<std::tuple<Op, uint32_t, uint32_t>, 6> indexed = {{{Op::GetRows, 0, 1},
+    const std::array<std::tuple<Op, uint32_t, uint32_t>, 7> indexed = {{{Op::GetRows, 0, 1},
                                                                         {Op::SetRows, 0, 1},
                                                                         {Op::Rope, 1, rope_slot::kRows},
                                                                         {Op::MatMul, 0, matmul_slot::kExperts},
                                                                         {Op::Attention, 1, attention_slot::kRows},
-                                                                        {Op::Attention, 2, attention_slot::kBiasBins}}};
+                                                                        {Op::Attention, 2, attention_slot::kBiasBins},
+                                                                        {Op::SelectiveScan, 0, scan_slot::kStateIds}}};
     for (const auto& device : {best_device(), reference_device()}) {
         for (const auto& [op, variant, slot] : indexed) {
             Workbench bench(device);

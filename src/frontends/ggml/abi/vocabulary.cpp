@@ -32,16 +32,21 @@ const char* checked_name(const char* (*host_name)(int32_t), int32_t number) {
                : nullptr;
 }
 
+/// A host that lacks one of `wanted` is no ggml that the plugin knows. It may lack any of `optional`.
 template <class Meaning>
 Vocabulary::Enumeration<Meaning> enumerate(const Library& library, const char* function,
-                                           std::map<std::string_view, Meaning> wanted) {
+                                           std::map<std::string_view, Meaning> wanted,
+                                           std::map<std::string_view, Meaning> optional) {
     Vocabulary::Enumeration<Meaning> result = {library.get<const char*(int32_t)>(function)};
-    while (!wanted.empty()) {
+    while (!wanted.empty() || !optional.empty()) {
         const char* const name = checked_name(result.host_name, static_cast<int32_t>(result.names.size()));
+        if (name == nullptr && wanted.empty()) {
+            break;
+        }
         if (name == nullptr) {
             throw Error("it has no op named {}", wanted.begin()->first);
         }
-        const auto found = wanted.extract(name);
+        const auto found = wanted.contains(name) ? wanted.extract(name) : optional.extract(name);
         result.names.push_back(name);
         result.meanings.push_back(found ? std::optional(found.mapped()) : std::nullopt);
     }
@@ -95,7 +100,28 @@ Vocabulary::Vocabulary(const Library& library)
                                 {"IM2COL", NodeKind::Im2col},
                                 {"ARGSORT", NodeKind::Argsort},
                                 {"TOP_K", NodeKind::TopK},
-                                {"FILL", NodeKind::Fill}})),
+                                {"FILL", NodeKind::Fill}},
+                               {{"SQR", NodeKind::Square},
+                                {"SQRT", NodeKind::SquareRoot},
+                                {"LOG", NodeKind::Logarithm},
+                                {"SUM", NodeKind::Sum},
+                                {"MEAN", NodeKind::Mean},
+                                {"CUMSUM", NodeKind::CumulativeSum},
+                                {"L2_NORM", NodeKind::L2Norm},
+                                {"GROUP_NORM", NodeKind::GroupNorm},
+                                {"CONCAT", NodeKind::Concatenate},
+                                {"REPEAT", NodeKind::Repeat},
+                                {"PAD", NodeKind::Pad},
+                                {"DIAG", NodeKind::Diagonal},
+                                {"TRI", NodeKind::Triangle},
+                                {"SET", NodeKind::Set},
+                                {"SOLVE_TRI", NodeKind::SolveTriangular},
+                                {"CONV_2D", NodeKind::Convolution},
+                                {"SSM_CONV", NodeKind::ShortConvolution},
+                                {"SSM_SCAN", NodeKind::SelectiveScan},
+                                {"GATED_DELTA_NET", NodeKind::GatedDelta},
+                                {"RWKV_WKV6", NodeKind::Wkv6},
+                                {"RWKV_WKV7", NodeKind::Wkv7}})),
       unary_ops_(enumerate<Activation>(library, "ggml_unary_op_name",
                                        {{"RELU", Activation::Relu},
                                         {"SIGMOID", Activation::Sigmoid},
@@ -103,13 +129,29 @@ Vocabulary::Vocabulary(const Library& library)
                                         {"SILU", Activation::Silu},
                                         {"GELU", Activation::Gelu},
                                         {"GELU_ERF", Activation::GeluErf},
-                                        {"GELU_QUICK", Activation::GeluQuick}})),
-      glu_ops_(enumerate<Activation>(library, "ggml_glu_op_name",
-                                     {{"REGLU", Activation::Relu},
-                                      {"SWIGLU", Activation::Silu},
-                                      {"GEGLU", Activation::Gelu},
-                                      {"GEGLU_ERF", Activation::GeluErf},
-                                      {"GEGLU_QUICK", Activation::GeluQuick}})) {
+                                        {"GELU_QUICK", Activation::GeluQuick}},
+                                       {{"ELU", Activation::Elu},
+                                        {"HARDSIGMOID", Activation::HardSigmoid},
+                                        {"HARDSWISH", Activation::HardSwish},
+                                        {"SOFTPLUS", Activation::Softplus},
+                                        {"STEP", Activation::Step},
+                                        {"SGN", Activation::Sign},
+                                        {"ABS", Activation::Absolute},
+                                        {"NEG", Activation::Negate},
+                                        {"EXP", Activation::Exponential},
+                                        {"EXPM1", Activation::ExponentialMinusOne},
+                                        {"FLOOR", Activation::Floor},
+                                        {"CEIL", Activation::Ceiling},
+                                        {"ROUND", Activation::Round},
+                                        {"TRUNC", Activation::Truncate}})),
+      glu_ops_(enumerate<Gate>(library, "ggml_glu_op_name",
+                               {{"REGLU", {Activation::Relu}},
+                                {"SWIGLU", {Activation::Silu}},
+                                {"GEGLU", {Activation::Gelu}},
+                                {"GEGLU_ERF", {Activation::GeluErf}},
+                                {"GEGLU_QUICK", {Activation::GeluQuick}}},
+                               {{"SWIGLU_OAI", {Activation::Silu, Gate::Form::OpenAi}},
+                                {"SWIGLU_CLAMP", {Activation::Silu, Gate::Form::Clamped}}})) {
     for (uint32_t i = 0; i < kTypeCount; ++i) {
         const int32_t number = kTypeNumbers[i];
         const TypeTraits& ours = kTypeTraits[i];
@@ -131,8 +173,12 @@ std::optional<Type> Vocabulary::type_of(const Tensor& tensor) const {
     return index < types_.size() ? types_[index] : std::nullopt;
 }
 
-std::optional<Activation> Vocabulary::activation_of(const Tensor& node) const {
-    return meaning_in(kind_of(node) == NodeKind::Glu ? glu_ops_ : unary_ops_, node.parameters[0]);
+std::optional<Activation> Vocabulary::activation_of(const Tensor& unary) const {
+    return meaning_in(unary_ops_, unary.parameters[0]);
+}
+
+std::optional<Gate> Vocabulary::gate_of(const Tensor& glu) const {
+    return meaning_in(glu_ops_, glu.parameters[0]);
 }
 
 const char* Vocabulary::name_of(const Tensor& node) const {

@@ -41,17 +41,46 @@ enum class NodeKind : uint8_t {
     Argsort,
     TopK,
     Fill,
+    Square,
+    SquareRoot,
+    Logarithm,
+    Sum,
+    Mean,
+    CumulativeSum,
+    L2Norm,
+    GroupNorm,
+    Concatenate,
+    Repeat,
+    Pad,
+    Diagonal,
+    Triangle,
+    Set,
+    SolveTriangular,
+    Convolution,
+    ShortConvolution,
+    SelectiveScan,
+    GatedDelta,
+    Wkv6,
+    Wkv7,
+};
+
+/// A kind of GLU. All but the plain ones clamp both factors.
+struct Gate {
+    enum class Form : uint8_t { Plain, Clamped, OpenAi };
+
+    Activation activation;
+    Form form = Form::Plain;
 };
 
 class Vocabulary {
 public:
-    /// Throws if the host lacks an op, or has other blocks for a type.
+    /// Throws if the host lacks an op that every release has, or has other blocks for a type.
     explicit Vocabulary(const Library& library);
 
     [[nodiscard]] NodeKind kind_of(const Tensor& node) const;
     [[nodiscard]] std::optional<Type> type_of(const Tensor& tensor) const;
-    /// Of a Unary or a Glu.
-    [[nodiscard]] std::optional<Activation> activation_of(const Tensor& node) const;
+    [[nodiscard]] std::optional<Activation> activation_of(const Tensor& unary) const;
+    [[nodiscard]] std::optional<Gate> gate_of(const Tensor& glu) const;
     /// As ggml names it. The text lasts as long as the process.
     [[nodiscard]] const char* name_of(const Tensor& node) const;
 
@@ -66,7 +95,7 @@ public:
 private:
     Enumeration<NodeKind> ops_;
     Enumeration<Activation> unary_ops_;
-    Enumeration<Activation> glu_ops_;
+    Enumeration<Gate> glu_ops_;
     std::array<std::optional<Type>, 64> types_ = {};
 };
 

@@ -1,122 +1,25 @@
-// The meaning of each op's sources and parameters. Any that is set and not read here is unknown, and declines the op.
+// The meaning of each op's sources and parameters.
 #include "frontends/ggml/graph/node.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <numbers>
 
-#include "runtime/compiler/validator.h"
+#include "frontends/ggml/graph/lowering.h"
 
 namespace npu::ggml {
 namespace {
 
-/// ggml's names for the least precision that an operand needs. 0 leaves it open.
-enum Precision : int32_t { kF32 = 10, kBF16 = 15, kF16 = 20, kQ8 = 30, kQ4 = 40 };
-
-/// Reads a node, and keeps track of what has been read.
-class Lowering {
-public:
-    Lowering(const Vocabulary& vocabulary, const Tensor& node, LoweredNode& result)
-        : vocabulary_(vocabulary), node_(node), result_(result) {
-        result_.command = {};
-        result_.operand_count = 0;
-        result_.command.destination = add_operand(node);
-    }
-
-    [[nodiscard]] const Tensor& node() const { return node_; }
-    void require(bool holds) { is_known_ = is_known_ && holds; }
-
-    /// Sets the op, and passes ggml's first `sources` sources to the slots of the same numbers.
-    Parameters& start(Op op, uint32_t sources) {
-        result_.command.op = op;
-        for (uint32_t slot = 0; slot < sources; ++slot) {
-            pass(slot, slot);
-        }
-        return result_.command.parameters;
-    }
-
-    /// Returns the new view, or null if ggml has no such source.
-    View* pass(uint32_t source, uint32_t slot) {
-        const Tensor* const tensor = take(source);
-        if (tensor == nullptr) {
-            return nullptr;
-        }
-        result_.command.source[slot] = add_operand(*tensor);
-        return &result_.views[result_.command.source[slot]];
-    }
-
-    /// For a source that the command has no use for.
-    const Tensor* take(uint32_t source) {
-        sources_read_ |= 1U << source;
-        return node_.source[source];
-    }
-
-    int32_t integer(uint32_t index) {
-        parameters_read_ |= 1U << index;
-        return node_.parameters[index];
-    }
-
-    uint32_t count(uint32_t index) {
-        require(integer(index) >= 0);
-        return static_cast<uint32_t>(integer(index));
-    }
-
-    bool flag(uint32_t index) {
-        require(count(index) <= 1);
-        return integer(index) != 0;
-    }
-
-    float real(uint32_t index) { return std::bit_cast<float>(integer(index)); }
-
-    int32_t precision(uint32_t index) {
-        const int32_t value = integer(index);
-        require(value == 0 || value == kF32 || value == kBF16 || value == kF16 || value == kQ8 || value == kQ4);
-        return value;
-    }
-
-    Activation activation() {
-        integer(0);
-        const std::optional<Activation> activation = vocabulary_.activation_of(node_);
-        require(activation.has_value());
-        return activation.value_or(Activation::None);
-    }
-
-    [[nodiscard]] bool is_understood() const {
-        for (uint32_t i = 0; i < node_.parameters.size(); ++i) {
-            if (node_.parameters[i] != 0 && (parameters_read_ & (1U << i)) == 0) {
-                return false;
-            }
-        }
-        for (uint32_t i = 0; i < kTensorSources; ++i) {
-            if (node_.source[i] != nullptr && (sources_read_ & (1U << i)) == 0) {
-                return false;
-            }
-        }
-        return is_known_;
-    }
-
-private:
-    uint32_t add_operand(const Tensor& tensor) {
-        const std::optional<View> view = view_of(vocabulary_, tensor);
-        require(view.has_value());
-        result_.views[result_.operand_count] = view.value_or(View{});
-        result_.tensors[result_.operand_count] = &tensor;
-        return result_.operand_count++;
-    }
-
-    const Vocabulary& vocabulary_;
-    const Tensor& node_;
-    LoweredNode& result_;
-    uint32_t parameters_read_ = 0;
-    uint32_t sources_read_ = 0;
-    bool is_known_ = true;
-};
-
 /// With one source, the gate and the other factor are the halves of its rows.
 void lower_glu(Lowering& in) {
     const bool is_split = in.node().source[1] != nullptr;
-    in.start(Op::Glu, is_split ? 2 : 0).activation = in.activation();
+    const Gate gate = in.gate();
+    Parameters& parameters = in.start(gate.form == Gate::Form::Plain ? Op::Glu : Op::ClampedGlu, is_split ? 2 : 0);
+    switch (gate.form) {
+    case Gate::Form::Plain: parameters.activation = gate.activation; break;
+    case Gate::Form::Clamped: parameters.clamped_glu = {1, in.real(3), 0}; break;
+    case Gate::Form::OpenAi: parameters.clamped_glu = {in.real(2), in.real(3), 1}; break;
+    }
     const bool is_swapped = in.flag(1);
     for (uint32_t slot = 0; slot < 2 && !is_split; ++slot) {
         if (View* half = in.pass(0, slot)) {
@@ -204,6 +107,23 @@ void lower_im2col(Lowering& in) {
     }
 }
 
+void lower_convolution(Lowering& in) {
+    in.start(Op::Convolution, 2).convolution = {
+        {in.count(0), in.count(1)}, {in.count(2), in.count(3)}, {in.count(4), in.count(5)}};
+}
+
+void lower_sum(Lowering& in) {
+    in.start(Op::SumRows, 0);
+    in.flatten(in.need(0, 0));
+}
+
+void lower_group_norm(Lowering& in) {
+    const uint32_t groups = in.count(0);
+    in.require(groups > 0);
+    const uint32_t channels = groups > 0 ? (in.destination().shape[2] + groups - 1) / groups : 0;
+    in.start(Op::GroupNorm, 1).group_norm = {in.real(1), channels};
+}
+
 void lower(NodeKind kind, Lowering& in) {
     switch (kind) {
     case NodeKind::Copy: in.start(Op::Copy, 1); break;
@@ -239,6 +159,27 @@ void lower(NodeKind kind, Lowering& in) {
         in.start(Op::Fill, 0).value = in.real(0);
         in.take(0);  // only its shape counts
         break;
+    case NodeKind::Square: in.start(Op::Unary, 1).activation = Activation::Square; break;
+    case NodeKind::SquareRoot: in.start(Op::Unary, 1).activation = Activation::SquareRoot; break;
+    case NodeKind::Logarithm: in.start(Op::Unary, 1).activation = Activation::Logarithm; break;
+    case NodeKind::Sum: lower_sum(in); break;
+    case NodeKind::Mean: in.start(Op::Mean, 1); break;
+    case NodeKind::CumulativeSum: in.start(Op::CumulativeSum, 1); break;
+    case NodeKind::L2Norm: in.start(Op::L2Norm, 1).epsilon = in.real(0); break;
+    case NodeKind::GroupNorm: lower_group_norm(in); break;
+    case NodeKind::Concatenate: lower_concatenate(in); break;
+    case NodeKind::Repeat: lower_repeat(in); break;
+    case NodeKind::Pad: lower_pad(in); break;
+    case NodeKind::Diagonal: lower_diagonal(in); break;
+    case NodeKind::Triangle: lower_triangle(in); break;
+    case NodeKind::Set: lower_set(in); break;
+    case NodeKind::SolveTriangular: in.start(Op::SolveTriangular, 2); break;
+    case NodeKind::Convolution: lower_convolution(in); break;
+    case NodeKind::ShortConvolution: in.start(Op::ShortConvolution, 2); break;
+    case NodeKind::SelectiveScan: lower_selective_scan(in); break;
+    case NodeKind::GatedDelta: lower_gated_delta(in); break;
+    case NodeKind::Wkv6: lower_wkv6(in); break;
+    case NodeKind::Wkv7: lower_wkv7(in); break;
     default: in.require(false); break;
     }
 }

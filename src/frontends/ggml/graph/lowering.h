@@ -1,0 +1,162 @@
+// Reads one node's sources and parameters. Any that is set and not read is unknown, and declines the op.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+
+#include "frontends/ggml/graph/node.h"
+#include "runtime/compiler/validator.h"
+#include "runtime/memory/range.h"
+
+namespace npu::ggml {
+
+/// ggml's names for the least precision that an operand needs. 0 leaves it open.
+enum Precision : int32_t { kF32 = 10, kBF16 = 15, kF16 = 20, kQ8 = 30, kQ4 = 40 };
+
+/// Reads a node, and keeps track of what has been read.
+class Lowering {
+public:
+    Lowering(const Vocabulary& vocabulary, const Tensor& node, LoweredNode& result)
+        : vocabulary_(vocabulary), node_(node), result_(result) {
+        result_.command = {};
+        result_.operand_count = 0;
+        result_.command.destination = add_operand(node);
+    }
+
+    [[nodiscard]] const Tensor& node() const { return node_; }
+    View& destination() { return result_.views[result_.command.destination]; }
+    void require(bool holds) { is_known_ = is_known_ && holds; }
+
+    /// Sets the op, and passes ggml's first `sources` sources to the slots of the same numbers.
+    Parameters& start(Op op, uint32_t sources) {
+        result_.command.op = op;
+        for (uint32_t slot = 0; slot < sources; ++slot) {
+            pass(slot, slot);
+        }
+        return result_.command.parameters;
+    }
+
+    /// Returns the new view, or null if ggml has no such source.
+    View* pass(uint32_t source, uint32_t slot) {
+        const Tensor* const tensor = take(source);
+        if (tensor == nullptr) {
+            return nullptr;
+        }
+        result_.command.source[slot] = add_operand(*tensor);
+        return &result_.views[result_.command.source[slot]];
+    }
+
+    /// As `pass`, for a source that must be there and hold something. If not, the op is declined, and the view is a
+    /// stand-in of one element.
+    View& need(uint32_t source, uint32_t slot) {
+        View* const view = pass(source, slot);
+        const bool is_usable = view != nullptr && check_view(*view) == nullptr;
+        require(is_usable);
+        stand_in_ = {};
+        return is_usable ? *view : stand_in_;
+    }
+
+    /// For a source that the command has no use for.
+    const Tensor* take(uint32_t source) {
+        sources_read_ |= 1U << source;
+        return node_.source[source];
+    }
+
+    int32_t integer(uint32_t index) {
+        parameters_read_ |= 1U << index;
+        return node_.parameters[index];
+    }
+
+    uint32_t count(uint32_t index) {
+        require(integer(index) >= 0);
+        return static_cast<uint32_t>(integer(index));
+    }
+
+    bool flag(uint32_t index) {
+        require(count(index) <= 1);
+        return integer(index) != 0;
+    }
+
+    float real(uint32_t index) { return std::bit_cast<float>(integer(index)); }
+
+    int32_t precision(uint32_t index) {
+        const int32_t value = integer(index);
+        require(value == 0 || value == kF32 || value == kBF16 || value == kF16 || value == kQ8 || value == kQ4);
+        return value;
+    }
+
+    Activation activation() {
+        integer(0);
+        const std::optional<Activation> activation = vocabulary_.activation_of(node_);
+        require(activation.has_value());
+        return activation.value_or(Activation::None);
+    }
+
+    Gate gate() {
+        integer(0);
+        const std::optional<Gate> gate = vocabulary_.gate_of(node_);
+        require(gate.has_value());
+        return gate.value_or(Gate{Activation::None});
+    }
+
+    /// Gives a dense view another shape. The validator sees to it that it stays inside its buffer.
+    void reshape(View& view, const std::array<uint32_t, kDimensions>& shape) {
+        require(is_dense(view));
+        std::ranges::copy(shape, view.shape);
+        make_dense(view);
+    }
+
+    /// Makes one row of a dense view.
+    void flatten(View& view) {
+        const uint64_t elements = uint64_t{view.shape[0]} * view.shape[1] * view.shape[2] * view.shape[3];
+        require(elements <= kMaxExtent);
+        reshape(view, {static_cast<uint32_t>(elements), 1, 1, 1});
+    }
+
+    [[nodiscard]] bool is_understood() const {
+        for (uint32_t i = 0; i < node_.parameters.size(); ++i) {
+            if (node_.parameters[i] != 0 && (parameters_read_ & (1U << i)) == 0) {
+                return false;
+            }
+        }
+        for (uint32_t i = 0; i < kTensorSources; ++i) {
+            if (node_.source[i] != nullptr && (sources_read_ & (1U << i)) == 0) {
+                return false;
+            }
+        }
+        return is_known_;
+    }
+
+private:
+    uint32_t add_operand(const Tensor& tensor) {
+        const std::optional<View> view = view_of(vocabulary_, tensor);
+        require(view.has_value());
+        result_.views[result_.operand_count] = view.value_or(View{});
+        result_.tensors[result_.operand_count] = &tensor;
+        return result_.operand_count++;
+    }
+
+    const Vocabulary& vocabulary_;
+    const Tensor& node_;
+    LoweredNode& result_;
+    uint32_t parameters_read_ = 0;
+    uint32_t sources_read_ = 0;
+    bool is_known_ = true;
+    View stand_in_;
+};
+
+// arrangements.cpp
+void lower_concatenate(Lowering& in);
+void lower_repeat(Lowering& in);
+void lower_pad(Lowering& in);
+void lower_diagonal(Lowering& in);
+void lower_triangle(Lowering& in);
+void lower_set(Lowering& in);
+
+// recurrences.cpp
+void lower_selective_scan(Lowering& in);
+void lower_gated_delta(Lowering& in);
+void lower_wkv6(Lowering& in);
+void lower_wkv7(Lowering& in);
+
+}  // namespace npu::ggml

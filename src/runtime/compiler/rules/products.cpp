@@ -1,0 +1,118 @@
+// The rules for products, attention and convolutions.
+#include "runtime/compiler/rules/rules.h"
+
+namespace npu::rules {
+
+void check_matmul(Operands& in) {
+    using namespace matmul_slot;
+    const View& weights = in[kWeights];
+    const View& input = in[kInput];
+    in.require_known(in.parameters().matmul.activation);
+    in.require(is_real(weights.type) && is_real(input.type) && is_float(in.out().type), "it takes real numbers");
+    in.require(weights.shape[0] == input.shape[0], "the weights and the input differ in depth");
+    if (in.has(kExperts)) {
+        const View& experts = in[kExperts];
+        in.require(experts.type == Type::I32 && has_shape(experts, {experts.shape[0], input.shape[2], 1, 1}),
+                   "the experts are not I32, with one row a token");
+        in.require(weights.shape[3] == 1 && input.shape[3] == 1 && divides(input.shape[1], experts.shape[0]),
+                   "the input does not repeat over the experts");
+        in.require(has_shape(in.out(), {weights.shape[1], experts.shape[0], input.shape[2], 1}),
+                   "the result has the wrong shape");
+    } else {
+        in.require(divides(weights.shape[2], input.shape[2]) && divides(weights.shape[3], input.shape[3]),
+                   "the weights do not repeat over the input");
+        in.require(in.out().shape[0] == weights.shape[1] && same_rows(in.out(), input),
+                   "the result has the wrong shape");
+    }
+    in.require(!in.has(kGate) || (in[kGate].type == weights.type && same_shape(in[kGate], weights)),
+               "the gate differs from the weights in type or shape");
+    in.require_repeating(kBias);
+    in.require_repeating(kResidual);
+}
+
+void check_attention(Operands& in) {
+    using namespace attention_slot;
+    const View& queries = in[kQueries];
+    const View& keys = in[kKeys];
+    const View& values = in[kValues];
+    const uint32_t size = queries.shape[0];
+    const uint32_t tokens = queries.shape[1];
+    const uint32_t heads = queries.shape[2];
+    const uint32_t batches = queries.shape[3];
+    in.require(is_float(queries.type) && is_real(keys.type) && is_real(values.type) && is_float(in.out().type),
+               "it takes real numbers");
+    in.require(size <= kMaxHeadSize && values.shape[0] <= kMaxHeadSize, "the head is too large");
+    in.require(keys.shape[0] == size && keys.shape[1] == values.shape[1], "the keys do not fit the queries or values");
+    for (const View* shared : {&keys, &values}) {
+        in.require(divides(shared->shape[2], heads) && divides(shared->shape[3], batches),
+                   "the keys or values do not repeat over the heads");
+    }
+    in.require(has_shape(in.out(), {values.shape[0], heads, tokens, batches}), "the result has the wrong shape");
+    in.require(!in.has(kRows) || (in[kRows].type == Type::I32 && in[kRows].shape[1] >= batches),
+               "the row indices are not I32, with one row a batch");
+    const uint32_t columns = in.has(kRows) ? in[kRows].shape[0] : keys.shape[1];
+    in.require_mask(kMask, columns, tokens);
+    in.require_vector(kSinks, heads);
+    in.require(in.has(kBiasTable) == in.has(kBiasBins), "a bias needs a table and bins");
+    if (in.has(kBiasTable) && in.has(kBiasBins)) {
+        const View& table = in[kBiasTable];
+        const View& bins = in[kBiasBins];
+        const uint64_t all_tokens = uint64_t{tokens} * batches;
+        in.require(table.type == Type::F32 && table.shape[1] >= heads && table.shape[2] >= all_tokens &&
+                       bins.type == Type::I32 && bins.shape[0] >= columns && bins.shape[1] >= all_tokens,
+                   "the bias is too small, or of the wrong type");
+    }
+}
+
+void check_solve_triangular(Operands& in) {
+    const View& out = in.out();
+    in.require_all_dense_f32(2);
+    in.require(has_shape(in[0], {out.shape[1], out.shape[1], out.shape[2], out.shape[3]}) && same_shape(in[1], out),
+               "the coefficients are not square, or the shapes differ");
+}
+
+void check_im2col(Operands& in) {
+    const Im2colParameters& patch = in.parameters().im2col;
+    const View& image = in[0];
+    const bool planar = patch.two_dimensional != 0;
+    in.require((image.type == Type::F32 || image.type == Type::F16) && is_float(in.out().type), "it takes floats");
+    const auto is_small = [](int64_t value) { return value >= 0 && value <= kMaxSmallParameter; };
+    for (uint32_t axis = 0; axis < 2; ++axis) {
+        in.require(is_small(patch.stride[axis]) && is_small(patch.padding[axis]) && is_small(patch.dilation[axis]) &&
+                       is_small(patch.kernel[axis]),
+                   "a stride, padding, dilation or kernel size is out of range");
+    }
+    const uint64_t area = uint64_t{patch.kernel[0]} * patch.kernel[1];
+    in.require(area <= kMaxExtent && area * image.shape[planar ? 2 : 1] == in.out().shape[0],
+               "a row of the result is not a patch");
+    in.require(planar ? in.out().shape[3] == image.shape[3]
+                      : patch.kernel[1] == 1 && in.out().shape[2] == image.shape[2] && in.out().shape[3] == 1,
+               "the result has the wrong shape");
+}
+
+void check_convolution(Operands& in) {
+    const ConvolutionParameters& window = in.parameters().convolution;
+    const View& kernels = in[0];
+    const View& image = in[1];
+    in.require(is_float(kernels.type) && image.type == Type::F32 && is_float(in.out().type),
+               "it takes floats, and an image in F32");
+    for (uint32_t axis = 0; axis < 2; ++axis) {
+        in.require(window.stride[axis] > 0 && std::max({window.stride[axis], window.padding[axis],
+                                                        window.dilation[axis]}) <= kMaxSmallParameter,
+                   "a stride, padding or dilation is out of range");
+    }
+    in.require(kernels.shape[2] == image.shape[2], "the kernels and the image differ in channels");
+    in.require(in.out().shape[2] == kernels.shape[3] && in.out().shape[3] == image.shape[3],
+               "the result has the wrong shape");
+}
+
+void check_short_convolution(Operands& in) {
+    const View& out = in.out();
+    const uint64_t taps = in[1].shape[0];
+    in.require_all_dense_f32(2);
+    in.require(has_shape(in[0], {out.shape[1] + taps - 1, out.shape[0], out.shape[2], 1}) &&
+                   has_shape(in[1], {taps, out.shape[0], 1, 1}) && out.shape[3] == 1,
+               "the result has the wrong shape");
+}
+
+}  // namespace npu::rules

@@ -1,0 +1,45 @@
+// What each op's kernels expect of its operands. A rule is called only if the sources that it requires are there.
+#pragma once
+
+#include "runtime/compiler/rules/operands.h"
+
+namespace npu::rules {
+
+// rows.cpp
+void check_binary(Operands& in);
+void check_map(Operands& in);
+void check_fill(Operands& in);
+void check_activation(Operands& in);
+void check_clamped_glu(Operands& in);
+void check_norm(Operands& in);
+void check_group_norm(Operands& in);
+void check_sum_rows(Operands& in);
+void check_soft_max(Operands& in);
+void check_rope(Operands& in);
+void check_top_k(Operands& in);
+void check_argsort(Operands& in);
+
+// copies.cpp
+void check_copy(Operands& in);
+void check_get_rows(Operands& in);
+void check_set_rows(Operands& in);
+void check_concatenate(Operands& in);
+void check_pad(Operands& in);
+void check_band(Operands& in);
+void check_overlay(Operands& in);
+
+// products.cpp
+void check_matmul(Operands& in);
+void check_attention(Operands& in);
+void check_solve_triangular(Operands& in);
+void check_im2col(Operands& in);
+void check_convolution(Operands& in);
+void check_short_convolution(Operands& in);
+
+// recurrences.cpp
+void check_selective_scan(Operands& in);
+void check_gated_delta(Operands& in);
+void check_wkv6(Operands& in);
+void check_wkv7(Operands& in);
+
+}  // namespace npu::rules
