@@ -169,12 +169,11 @@ Fence Queue::enqueue(Job job, const std::vector<BufferUse>& uses) {
     job.point = fence.point;
     Job& queued = jobs_.emplace_back(std::move(job));
     try {
-        record_uses(uses, fence, queued.after);
+        record_uses(uses, timeline_, queued.after);
     } catch (...) {
         jobs_.pop_back();
         throw;
     }
-    timeline_->promise();
     lock.unlock();
     has_job_.notify_one();
     return fence;

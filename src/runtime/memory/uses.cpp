@@ -41,8 +41,10 @@ void UseList::wait_for_conflicts(const Access& access) {
     }
 }
 
-void record_uses(const std::vector<BufferUse>& uses, const Fence& fence, std::vector<Fence>& conflicts) {
+void record_uses(const std::vector<BufferUse>& uses, const std::shared_ptr<Timeline>& timeline,
+                 std::vector<Fence>& conflicts) {
     const std::scoped_lock lock(order_of_jobs);
+    const Fence fence = {timeline, timeline->last_promised() + 1};
     for (const BufferUse& use : uses) {
         use.list->find_conflicts(*use.access, fence.timeline.get(), conflicts);
         std::vector<UseList::Lane>& lanes = use.list->lanes_;
@@ -52,6 +54,8 @@ void record_uses(const std::vector<BufferUse>& uses, const Fence& fence, std::ve
         }
         lane->uses.push_back({fence.point, use.access});
     }
+    // Under the lock, since a closing queue gives up on a conflict whose point is not promised.
+    timeline->promise();
 }
 
 }  // namespace npu

@@ -31,7 +31,8 @@ private:
     };
 
     void find_conflicts(const Access& access, const Timeline* own, std::vector<Fence>& conflicts);
-    friend void record_uses(const std::vector<BufferUse>& uses, const Fence& fence, std::vector<Fence>& conflicts);
+    friend void record_uses(const std::vector<BufferUse>& uses, const std::shared_ptr<Timeline>& timeline,
+                            std::vector<Fence>& conflicts);
 
     std::vector<Lane> lanes_;
 };
@@ -41,7 +42,9 @@ struct BufferUse {
     std::shared_ptr<const Access> access;
 };
 
-/// Records the uses of the job that ends `fence`, and adds to `conflicts` the fences that it must wait for.
-void record_uses(const std::vector<BufferUse>& uses, const Fence& fence, std::vector<Fence>& conflicts);
+/// Promises the timeline's next point, records the uses of the job that ends there, and adds to `conflicts` the fences
+/// that it must wait for. If it throws, nothing is promised.
+void record_uses(const std::vector<BufferUse>& uses, const std::shared_ptr<Timeline>& timeline,
+                 std::vector<Fence>& conflicts);
 
 }  // namespace npu

@@ -103,5 +103,17 @@ TEST(Buffer, RefusesARegionOutsideItself) {
     EXPECT_FALSE(buffer.is_lost());
 }
 
+TEST(Uses, AreSeenByOtherQueuesOnlyWithTheirPointPromised) {
+    UseList list;
+    const std::vector<BufferUse> writing = {{&list, std::make_shared<Access>(Access{.writes = RangeSet({{0, 4}})})}};
+    const auto first = std::make_shared<Timeline>();
+    std::vector<Fence> conflicts;
+    record_uses(writing, first, conflicts);
+    record_uses(writing, std::make_shared<Timeline>(), conflicts);
+    ASSERT_EQ(conflicts.size(), 1);
+    EXPECT_EQ(conflicts[0].timeline, first);
+    EXPECT_TRUE(first->is_promised(conflicts[0].point));
+}
+
 }  // namespace
 }  // namespace npu::test
