@@ -63,15 +63,10 @@ private:
 
 /// Operands that overlap on the device share a shadow, since an op that works in place relies on that.
 std::vector<Shadow> make_shadows(std::vector<Extent> extents, const Buffers& buffers) {
-    std::ranges::sort(extents, {}, [](const Extent& extent) { return std::pair(extent.buffer, extent.begin); });
     std::vector<Shadow> shadows;
-    for (size_t i = 0; i < extents.size();) {
-        Extent merged = extents[i];
-        for (++i; i < extents.size() && extents[i].overlaps(merged); ++i) {
-            merged.end = std::max(merged.end, extents[i].end);
-        }
-        shadows.emplace_back(*buffers[merged.buffer], merged);
-    }
+    for_each_overlapping_group(extents, std::identity(), [&](std::span<const Extent>, const Extent& whole) {
+        shadows.emplace_back(*buffers[whole.buffer], whole);
+    });
     return shadows;
 }
 

@@ -78,17 +78,9 @@ BoundProgram bind_commands(const Target& target, std::span<const Command> comman
         program.memories.push_back(&buffer->plain({}));
     }
     std::vector<Operand> operands = list_operands(target, program.commands, views);
-    std::ranges::sort(operands, {},
-                      [](const Operand& each) { return std::pair(each.extent.buffer, each.extent.begin); });
-    for (auto first = operands.begin(); first != operands.end();) {
-        Extent extent = first->extent;
-        auto last = first + 1;
-        for (; last != operands.end() && last->extent.overlaps(extent); ++last) {
-            extent.end = std::max(extent.end, last->extent.end);
-        }
-        bind_group({first, last}, extent, *buffers[extent.buffer], program);
-        first = last;
-    }
+    for_each_overlapping_group(operands, &Operand::extent, [&](std::span<const Operand> group, const Extent& whole) {
+        bind_group(group, whole, *buffers[whole.buffer], program);
+    });
     return program;
 }
 

@@ -1,7 +1,11 @@
 // Ranges of bytes, and whether they overlap.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <functional>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include "program/view.h"
@@ -23,6 +27,24 @@ struct Extent : Range {
 
     [[nodiscard]] bool overlaps(const Extent& other) const { return buffer == other.buffer && Range::overlaps(other); }
 };
+
+/// Sorts the items by place, and calls `visit(group, extent)` for each run of them that overlaps join, with the extent
+/// that holds them all. `place` gives an item's extent.
+template <class Item, class Place, class Visit>
+void for_each_overlapping_group(std::vector<Item>& items, Place place, Visit visit) {
+    const auto place_of = [&](const Item& item) -> Extent { return std::invoke(place, item); };
+    std::ranges::sort(items, {},
+                      [&](const Item& item) { return std::pair(place_of(item).buffer, place_of(item).begin); });
+    for (auto first = items.begin(); first != items.end();) {
+        Extent whole = place_of(*first);
+        auto last = first + 1;
+        for (; last != items.end() && place_of(*last).overlaps(whole); ++last) {
+            whole.end = std::max(whole.end, place_of(*last).end);
+        }
+        visit(std::span<const Item>(first, last), whole);
+        first = last;
+    }
+}
 
 /// From a valid, plain view's first byte to its last.
 inline Extent extent_of(const View& view) {
