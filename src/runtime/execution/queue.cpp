@@ -51,10 +51,11 @@ Queue::~Queue() {
 
 Fence Queue::submit(const std::shared_ptr<const Program>& program) {
     throw_if_failed();
-    for (const auto& buffer : lock_buffers(*program)) {
+    Buffers buffers = lock_buffers(*program);
+    for (const auto& buffer : buffers) {
         buffer->throw_if_lost();
     }
-    Fence fence = append(program);
+    Fence fence = enqueue_program(program, std::move(buffers));
     if (device_->settings().synchronous) {
         fence.wait();
         throw_if_failed();
@@ -63,10 +64,14 @@ Fence Queue::submit(const std::shared_ptr<const Program>& program) {
 }
 
 Fence Queue::append(const std::shared_ptr<const Program>& program) {
+    return enqueue_program(program, lock_buffers(*program));
+}
+
+Fence Queue::enqueue_program(const std::shared_ptr<const Program>& program, Buffers locked) {
     if (program->device != device_) {
         throw Error("a program for {} was submitted to {}", program->device->name(), device_->name());
     }
-    const auto buffers = std::make_shared<Buffers>(lock_buffers(*program));
+    const auto buffers = std::make_shared<Buffers>(std::move(locked));
     std::vector<BufferUse> uses;
     uses.reserve(buffers->size());
     for (size_t i = 0; i < buffers->size(); ++i) {

@@ -76,6 +76,7 @@ private:
         uint64_t point = 0;
     };
 
+    Fence enqueue_program(const std::shared_ptr<const Program>& program, Buffers locked);
     Fence enqueue(Job job, const std::vector<BufferUse>& uses);
     void throw_if_failed();
     void serve();
