@@ -9,15 +9,12 @@
 
 #include "sim/et/board/array.h"
 #include "sim/et/board/layout.h"
+#include "sim/et/board/sysemu/boot.h"
 #include "sim/et/board/sysemu/process.h"
 #include "sim/et/board/sysemu/verdict.h"
 #include "sim/et/board/wire.h"
 
 namespace npu::sim::et {
-
-/// boot.S, as the build has assembled it.
-std::span<const unsigned char> sysemu_boot_image();
-
 namespace {
 
 /// Each costs two descriptors.

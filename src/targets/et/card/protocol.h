@@ -81,17 +81,17 @@ constexpr size_t kMostReplyBytes = 0x600;
 /// A command's reply has the next number.
 enum class Id : uint16_t {
     Version = 513,
-    VersionReply,
+    VersionReply = 514,
     Abort = 519,
-    AbortReply,
-    Launch,
-    LaunchReply,
+    AbortReply = 520,
+    Launch = 521,
+    LaunchReply = 522,
     Read = 525,
-    ReadReply,
-    Write,
-    WriteReply,
+    ReadReply = 526,
+    Write = 527,
+    WriteReply = 528,
     FirmwareError = 535,
-    TraceFull,
+    TraceFull = 536,
 };
 
 struct Header {
