@@ -39,6 +39,9 @@ struct ChipOptions {
     uint64_t seed = 0;
     /// Runs the timing model, which is several times slower.
     bool timing = false;
+    /// Memory behaves as if the caches were coherent: the memory checker objects to nothing, and scratchpads start as
+    /// zeros. Only for measuring other people's kernels, which race on purpose.
+    bool coherent_memory = false;
 };
 
 struct Launch {
@@ -46,8 +49,8 @@ struct Launch {
     uint64_t arguments = 0;    ///< Arrives in a0.
     uint64_t environment = 0;  ///< Arrives in a1.
     uint32_t shire_mask = 1;
-    /// Hart h starts with sp = stack_base - h * stack_bytes, and owns the `stack_bytes` below that. Both are multiples
-    /// of 64.
+    /// Hart h owns the `stack_bytes` below stack_base - h * stack_bytes, and starts with sp 32 below that address.
+    /// Both are multiples of 64.
     uint64_t stack_base = 0;
     uint64_t stack_bytes = 0;
 };

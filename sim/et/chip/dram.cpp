@@ -1,21 +1,12 @@
 // The card's memory, as one sparse mapping.
-#include <sys/mman.h>
-
-#include <cerrno>
 #include <stdexcept>
-#include <system_error>
 
 #include "sim/et/chip/chip.h"
+#include "sim/et/chip/sparse_array.h"
 
 namespace npu::sim::et {
 
-Dram::Dram() {
-    void* mapping = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (mapping == MAP_FAILED) {
-        throw std::system_error(errno, std::generic_category(), "the simulated ET-SoC-1 needs 32 GB of address space");
-    }
-    data_ = static_cast<std::byte*>(mapping);
-}
+Dram::Dram() : data_(static_cast<std::byte*>(map_zeros(size))) {}
 
 Dram::~Dram() {
     munmap(data_, size);
