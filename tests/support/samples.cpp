@@ -127,7 +127,9 @@ void add_convolution(Workbench& bench, uint32_t variant) {
 
 /// Heads that are whole lines, that share lines among them, and that end inside one.
 void add_recurrence(Workbench& bench, Op op, uint32_t variant) {
-    constexpr uint32_t kHeads = 4, kTokens = 3, kSequences = 2;
+    constexpr uint32_t kHeads = 4;
+    constexpr uint32_t kTokens = 3;
+    constexpr uint32_t kSequences = 2;
     const uint32_t size = std::array{32U, 12U, 5U}[variant % 3];
     const uint32_t key = op == Op::SelectiveScan ? 19 : size;
     const uint32_t decays = variant % 2 == 0 ? 1 : key;
