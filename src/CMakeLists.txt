@@ -13,6 +13,9 @@ endif()
 # The runtime and every target.
 add_library(npu-core INTERFACE)
 target_link_libraries(npu-core INTERFACE npu-runtime $<TARGET_OBJECTS:npu-runtime> npu-host)
+if(TARGET npu-et)
+  target_link_libraries(npu-core INTERFACE npu-et)
+endif()
 
 add_subdirectory(frontends/ggml)
 add_subdirectory(cli)

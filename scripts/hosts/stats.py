@@ -16,6 +16,9 @@ class DeviceStats:
     programs_replayed: int
     replay_nanoseconds: int  # The submitting thread's wall time, in all those replays.
     bytes_sent: int  # Copied straight to another device.
+    bytes_in: int
+    bytes_out: int
+    device_nanoseconds: int  # By the device's own clock, or its simulator's model.
     faults: int
     ops: Mapping[str, int]
     fallback_ops: Mapping[str, int]

@@ -5,6 +5,7 @@
 readonly MODELS=(
   {smollm2-135m,llama-1b-shapes}-{f16,q8_0,q4_0,q4_k_m}
   llama-1b-shapes-untied-{f16,q4_0}
+  qwen3-0.6b-shapes-{f16,q8_0}
   whisper-{tiny,base}-{f16,q8_0}
 )
 

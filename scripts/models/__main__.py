@@ -10,6 +10,7 @@ from models.checkpoint import Checkpoint, DownloadError
 RANDOM_MODELS = {
     "llama-1b-shapes": random_llama.LLAMA_3_2_1B,
     "llama-1b-shapes-untied": random_llama.LLAMA_3_2_1B_UNTIED,
+    "qwen3-0.6b-shapes": random_llama.QWEN3_0_6B,
 }
 
 # name: (converter, repository, revision)

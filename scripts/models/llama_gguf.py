@@ -1,4 +1,4 @@
-"""Writes a Llama model as an F16 GGUF file."""
+"""Writes a Llama or Qwen3 model as an F16 GGUF file."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,25 +27,30 @@ class Architecture:
     norm_epsilon: float
     # Whether the embedding serves as the output head too.
     tied: bool = True
+    # Qwen3 is Llama with a norm on each head of the queries and keys, which may be wider in all.
+    qwen3_head_size: int | None = None
 
     @property
     def head_size(self) -> int:
-        return self.width // self.heads
+        return self.qwen3_head_size or self.width // self.heads
 
     def tensor_shapes(self) -> dict[str, Shape]:
         """Every tensor by its GGUF name, with numpy's order of axes."""
+        query_width = self.heads * self.head_size
         kv_width = self.kv_heads * self.head_size
         block = {
             "attn_norm": (self.width,),
-            "attn_q": (self.width, self.width),
+            "attn_q": (query_width, self.width),
             "attn_k": (kv_width, self.width),
             "attn_v": (kv_width, self.width),
-            "attn_output": (self.width, self.width),
+            "attn_output": (self.width, query_width),
             "ffn_norm": (self.width,),
             "ffn_gate": (self.feed_forward, self.width),
             "ffn_up": (self.feed_forward, self.width),
             "ffn_down": (self.width, self.feed_forward),
         }
+        if self.qwen3_head_size:
+            block |= {"attn_q_norm": (self.head_size,), "attn_k_norm": (self.head_size,)}
         shapes: dict[str, Shape] = {"token_embd.weight": (self.vocabulary, self.width)}
         for layer in range(self.layers):
             shapes |= {f"blk.{layer}.{part}.weight": shape for part, shape in block.items()}
@@ -62,7 +67,7 @@ def write(
     output: Path,
 ) -> None:
     """Asks `tensor` for one tensor at a time, so that a large model is never all in memory."""
-    writer = gguf.GGUFWriter(output, "llama")
+    writer = gguf.GGUFWriter(output, "qwen3" if architecture.qwen3_head_size else "llama")
     _describe(writer, architecture)
     add_tokenizer(writer)
 
@@ -94,6 +99,9 @@ def _describe(writer: gguf.GGUFWriter, architecture: Architecture) -> None:
     writer.add_block_count(architecture.layers)
     writer.add_head_count(architecture.heads)
     writer.add_head_count_kv(architecture.kv_heads)
+    if architecture.qwen3_head_size:
+        writer.add_key_length(architecture.head_size)
+        writer.add_value_length(architecture.head_size)
     writer.add_vocab_size(architecture.vocabulary)
     writer.add_context_length(architecture.context)
     writer.add_rope_dimension_count(architecture.head_size)

@@ -23,6 +23,20 @@ LLAMA_3_2_1B = llama_gguf.Architecture(
 # llama.cpp's tensor split divides a separate head, but has every device compute all of a tied one.
 LLAMA_3_2_1B_UNTIED = replace(LLAMA_3_2_1B, name=f"{LLAMA_3_2_1B.name}, untied", tied=False)
 
+QWEN3_0_6B = llama_gguf.Architecture(
+    name="Random weights at the shapes of Qwen3-0.6B",
+    width=1024,
+    feed_forward=3072,
+    layers=28,
+    heads=16,
+    kv_heads=8,
+    vocabulary=151_936,
+    context=8192,
+    rope_base=1_000_000.0,
+    norm_epsilon=1e-6,
+    qwen3_head_size=128,
+)
+
 SEED = 1
 # Llama's initial spread. It keeps activations clear of overflow and of slow subnormals.
 STANDARD_DEVIATION = np.float32(0.02)

@@ -5,11 +5,20 @@
 #include "runtime/registry.h"
 
 namespace npu {
+namespace {
+
+Settings suited_to(const Description& device, Settings settings) {
+    settings.per_op = settings.per_op || device.launches_per_op;
+    settings.timeout *= settings.timeout_is_set ? 1 : device.slowness;
+    return settings;
+}
+
+}  // namespace
 
 Device::Device(std::unique_ptr<Target> target, Settings settings, std::shared_ptr<Trace> trace, Clock& clock)
     : target_(std::move(target)),
       description_(target_->describe()),
-      settings_(std::move(settings)),
+      settings_(suited_to(description_, std::move(settings))),
       trace_(std::move(trace)),
       watchdog_(clock, settings_.timeout, [this] { return target_->progress(); }, [this] { reset(); }) {}
 
@@ -22,10 +31,12 @@ Outcome Device::run(Executable& executable, const RunOptions& options) {
     } catch (const std::exception& error) {
         outcome = {Outcome::Kind::Broken, kAbsent, error.what()};
     }
+    stats_.device_nanoseconds += outcome.nanoseconds;
     // A run that ends well just as it is reset can't be trusted either.
     if (watchdog_.disarm()) {
         return {Outcome::Kind::Broken, outcome.command,
-                fmt::format("the device made no progress for {} ms (GGML_NPU_TIMEOUT_MS)", settings_.timeout.count())};
+                fmt::format("the device made no progress for {} ms (GGML_NPU_TIMEOUT_MS){}{}", settings_.timeout.count(),
+                            outcome.cause.empty() ? "" : ": ", outcome.cause)};
     }
     if (outcome.kind == Outcome::Kind::Broken) {
         reset();

@@ -36,6 +36,7 @@ struct Stats {
     Counter programs_patched;
     Counter programs_replayed;
     Counter replay_nanoseconds;  // of the submitting thread
+    Counter device_nanoseconds;  // of the runs, by the device's own clock
     Counter faults;
     Counter resets;
     NamedCounters ops;

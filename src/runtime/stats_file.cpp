@@ -49,6 +49,7 @@ void write_stats_file(const std::string& path, const std::vector<std::shared_ptr
             {"programs_patched", stats.programs_patched.load()},
             {"programs_replayed", stats.programs_replayed.load()},
             {"replay_nanoseconds", stats.replay_nanoseconds.load()},
+            {"device_nanoseconds", stats.device_nanoseconds.load()},
             {"faults", stats.faults.load()},
             {"resets", stats.resets.load()},
             {"ops", stats.ops.snapshot()},

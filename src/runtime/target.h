@@ -48,6 +48,8 @@ struct Description {
     std::string summary;  // one line for people
     uint64_t total_memory = 0;
     uint64_t free_memory = 0;
+    bool launches_per_op = false;  // a setting of the chip's own asks for what GGML_NPU_PER_OP does
+    uint32_t slowness = 1;         // of a simulator: the factor on the watchdog's default timeout
 };
 
 /// A layout in which a command can read one of its sources.
@@ -88,6 +90,7 @@ struct Outcome {
     Kind kind = Kind::Done;
     uint32_t command = kAbsent;  // the one at fault, if known
     std::string cause = {};      // of Broken
+    uint64_t nanoseconds = 0;    // by the device's own clock, if it has one
 };
 
 enum class AfterReset : uint8_t { MemoryKept, MemoryLost };

@@ -2,6 +2,7 @@
 #include "conformance/fixture.h"
 
 #include "runtime/error.h"
+#include "runtime/registry.h"
 #include "targets/host/target.h"
 
 namespace npu::test {
@@ -16,6 +17,14 @@ std::unique_ptr<Target> open_host(uint32_t index, uint32_t count, std::string_vi
 
 std::vector<KindOfTarget> kinds_of_target() {
     return {
+#ifdef NPU_HAS_ET
+        {"et",
+         [](uint32_t index, uint32_t /*count*/) {
+             Settings settings;
+             settings.devices = fmt::format("ET{}@sim", index);
+             return std::move(open_targets(settings).front());
+         }},
+#endif
         {"host", [](uint32_t index, uint32_t count) { return open_host(index, count, ""); }},
         // The least that a target can be: portable kernels, no packing, and no path to another device.
         {"mock",
@@ -31,6 +40,7 @@ Puppet::Puppet(const KindOfTarget& kind, uint32_t index, uint32_t count, Setting
     auto target = std::make_unique<MockTarget>(kind.open(index, count), true);
     mock = target.get();
     settings.timeout = kTimeout;
+    settings.timeout_is_set = true;
     device = std::make_shared<Device>(std::move(target), std::move(settings), nullptr, clock);
 }
 

@@ -9,20 +9,21 @@ import re
 from hosts.stats import did_work, why_not_whole, working_devices
 
 
-def assert_ran_on(run, name="HOST0"):
+def assert_ran_on(run, device="HOST0"):
     """That device alone did work, and none of it fell back. Returns the device's stats."""
+    name, _, transport = device.partition("@")
     working = [device for device in run.devices if did_work([device])]
     assert [device.name for device in working] == [name], run.plugin_messages or run.stderr[-2000:]
-    assert working[0].runs_on == "cpu"
+    assert working[0].runs_on == (transport or "cpu")
     assert working[0].fallback_ops == {}
     return working[0]
 
 
-def assert_ran_whole(run, name="HOST0"):
+def assert_ran_whole(run, device="HOST0"):
     """The same, and no op was refused."""
-    device = assert_ran_on(run, name)
+    stats = assert_ran_on(run, device)
     assert why_not_whole(run.devices) == []
-    return device
+    return stats
 
 
 def assert_ran_split(run, split):
@@ -30,7 +31,7 @@ def assert_ran_split(run, split):
     assert working_devices(run.devices) == split.names, run.plugin_messages or run.stderr[-2000:]
     assert why_not_whole(run.devices) == []
     for device in run.devices:
-        assert (device.runs_on, device.faults) == ("cpu", 0)
+        assert (device.runs_on, device.faults) == (split.transport or "cpu", 0)
         assert "MUL_MAT" in device.ops, device.name
         assert ("ALL_REDUCE" in device.ops) == (split.mode == "tensor"), device.name
     if split.mode == "layer":

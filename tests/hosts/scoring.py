@@ -17,6 +17,12 @@ class Text:
 
 
 ENGLISH = Text("CONTRIBUTING.md", chunks=4, chunk_tokens=512)
+# llama-perplexity gives no divergence for fewer than 100 scored tokens.
+SHORT = Text(ENGLISH.file, chunks=1, chunk_tokens=256)
+
+# The bounds on every device's KL divergence from F16 on ggml's CPU back end.
+MOST_FOR_F16 = 0.001
+MOST_TIMES_THE_CPUS = 1.15
 
 
 def score(plugin, model_type, logits, *options, text=ENGLISH, settings=None):

@@ -9,17 +9,20 @@ import pytest
 class Split:
     devices: int
     mode: str
+    family: str = "HOST"
+    transport: str = ""
 
     def __str__(self):
         return f"{self.mode}-{self.devices}"
 
     @property
     def names(self):
-        return [f"HOST{number}" for number in range(self.devices)]
+        return [f"{self.family}{number}" for number in range(self.devices)]
 
     @property
     def settings(self):
-        return {"GGML_NPU_DEVICES": ",".join(self.names)}
+        suffix = f"@{self.transport}" if self.transport else ""
+        return {"GGML_NPU_DEVICES": ",".join(name + suffix for name in self.names)}
 
     @property
     def options(self):

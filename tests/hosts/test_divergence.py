@@ -3,12 +3,9 @@
 import pytest
 
 from expectations import assert_ran_whole
-from scoring import mean_divergence, score
+from scoring import MOST_FOR_F16, MOST_TIMES_THE_CPUS, mean_divergence, score
 
 pytestmark = pytest.mark.slow
-
-MOST_FOR_F16 = 0.001
-MOST_TIMES_THE_CPUS = 1.15
 
 # A batch goes through the GEMM kernels, and a single token through the GEMV ones.
 MODES = {

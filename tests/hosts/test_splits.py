@@ -8,13 +8,11 @@ import pytest
 
 from expectations import assert_only_the_embedding_is_left, assert_ran_split, assert_ran_whole
 from question import ANSWER, ask
-from scoring import ENGLISH, Text, mean_divergence, score
+from scoring import ENGLISH, SHORT, Text, mean_divergence, score
 from splits import Split, in_each_split
 
 MOST_DIVERGENCE = 0.001
 
-# llama-perplexity gives no divergence for fewer than 100 scored tokens.
-SHORT = Text(ENGLISH.file, chunks=1, chunk_tokens=256)
 SHORTEST = Text(ENGLISH.file, chunks=1, chunk_tokens=64)
 LONG = Text("tools/server/README.md", chunks=1, chunk_tokens=4096)
 

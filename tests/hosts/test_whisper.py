@@ -1,33 +1,9 @@
-"""Whisper in whisper.cpp, on the recording that comes with its source."""
-
-import re
+"""Whisper in whisper.cpp."""
 
 import pytest
 
-from expectations import assert_attention, assert_ran_whole
 from hosts import prepared
-from hosts.launch import launch
-
-WORDS = (
-    "and so my fellow americans ask not what your country can do for you "
-    "ask what you can do for your country"
-)
-
-
-def assert_transcribes(program, plugin, model, flash=True):
-    command = [
-        program,
-        *("--model", prepared.model(model)),
-        *("--file", prepared.source("whisper") / "samples" / "jfk.wav"),
-        "--no-timestamps",
-        "--flash-attn" if flash else "--no-flash-attn",
-    ]
-    run = launch(command, plugin).checked()
-    device = assert_ran_whole(run)
-    assert_attention(device, flash)
-    assert "IM2COL" in device.ops, "the encoder's convolutions"
-    assert device.submissions >= len(WORDS.split()), "the decoder's steps"
-    assert " ".join(re.findall("[a-z]+", run.stdout.lower())) == WORDS
+from recording import assert_transcribes
 
 
 @pytest.mark.parametrize("flash", [True, False], ids=["flash", "plain"])

@@ -154,7 +154,7 @@ Outcome MockTarget::run(Executable& executable, const RunOptions& options) {
     pass_gate();
     if (take(Mishap::Hang)) {
         wait_for_reset();
-        return {Outcome::Kind::Broken, kAbsent, "it was stopped"};
+        return {Outcome::Kind::Broken, kAbsent};
     }
     if (take(Mishap::LostDevice)) {
         const std::scoped_lock lock(mutex_);

@@ -1,1 +1,14 @@
 add_subdirectory(card)
+add_subdirectory(device)
+
+add_library(npu-et-target OBJECT driver.cpp target.cpp tuning.cpp weights.cpp
+  planner/attention.cpp planner/matmul.cpp planner/rows.cpp planner/scene.cpp planner/schedule.cpp)
+target_link_libraries(npu-et-target PRIVATE npu-et-card)
+# The packer reads blocks with the kernels' own code.
+set_source_files_properties(weights.cpp PROPERTIES COMPILE_DEFINITIONS
+  "NPU_ISA=et_packer;NPU_LANES=4;NPU_PLATFORM_HEADER=\"kernels/math/soft_platform.h\"")
+
+add_library(npu-et INTERFACE)
+foreach(part card image target)
+  target_link_libraries(npu-et INTERFACE npu-et-${part} $<TARGET_OBJECTS:npu-et-${part}>)
+endforeach()

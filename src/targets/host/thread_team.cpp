@@ -98,7 +98,7 @@ Outcome ThreadTeam::run(const InstructionSet& set, const Image& image, uint64_t 
     runs_.notify_all();
     work(0);
     if (stopped_) {
-        return {Outcome::Kind::Broken, kAbsent, "it was stopped"};
+        return {Outcome::Kind::Broken, kAbsent};
     }
     return {faulty_command_ == kAbsent ? Outcome::Kind::Done : Outcome::Kind::BadIndex, faulty_command_};
 }

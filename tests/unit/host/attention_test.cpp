@@ -1,57 +1,13 @@
 // The tuned attention against the portable kernel, on every instruction set.
 #include <gtest/gtest.h>
 
-#include <cmath>
-
 #include "support/devices.h"
+#include "support/problems.h"
 #include "support/samples.h"
 #include "unit/host/instruction_sets.h"
 
 namespace npu::test {
 namespace {
-
-struct Problem {
-    uint32_t tokens;
-    uint32_t keys;
-    uint32_t heads = 6;
-    uint32_t key_heads = 2;
-    uint32_t key_size = 64;
-    uint32_t value_size = 64;
-    Type type = Type::F16;
-    uint32_t unused_keys = 0;  // at the end: masked for all, and NaN
-    bool is_causal = true;
-    bool has_rows = false;
-};
-
-void add_attention(Workbench& bench, const Problem& of) {
-    constexpr uint32_t kBatches = 2;
-    const uint32_t used = of.keys - of.unused_keys;
-    std::vector<float> mask;
-    for (uint32_t token = 0; token < of.tokens; ++token) {
-        for (uint32_t key = 0; key < of.keys; ++key) {
-            mask.push_back(key + of.tokens > used + token ? -INFINITY : 0);
-        }
-    }
-    std::vector<int32_t> rows;
-    rows.reserve(size_t{kBatches} * of.keys);
-    for (uint32_t i = 0; i < kBatches * of.keys; ++i) {
-        rows.push_back(i % 7 == 3 ? -1 : static_cast<int32_t>(i * 5 % used));
-    }
-    const std::vector<TensorId> sources = {bench.random(Type::F32, {of.key_size, of.tokens, of.heads, kBatches}),
-                                           bench.random(of.type, {of.key_size, of.keys, of.key_heads, kBatches}),
-                                           bench.random(of.type, {of.value_size, of.keys, of.key_heads, kBatches}),
-                                           of.is_causal ? bench.floats(Type::F16, {of.keys, of.tokens}, mask) : kAbsent,
-                                           kAbsent,
-                                           of.has_rows ? bench.integers({of.keys, kBatches}, rows) : kAbsent};
-    for (const TensorId cache : {sources[1], sources[2]}) {
-        const View& view = bench.view(cache);
-        bench.buffer_of(cache)->fill(
-            {used * view.stride[1], of.unused_keys * view.stride[1], uint64_t{of.key_heads} * kBatches, view.stride[2]},
-            kPoison);
-    }
-    bench.step(Op::Attention, bench.empty(Type::F32, {of.value_size, of.heads, of.tokens, kBatches}), sources,
-               logits(0.5F));
-}
 
 class TunedAttention : public testing::TestWithParam<host::InstructionSet> {
 protected:
@@ -67,7 +23,7 @@ protected:
         EXPECT_LE(normalised_error(tuned.read(result), reference.read(result)), 1e-10);
     }
 
-    static void compare(const Problem& problem) {
+    static void compare(const AttentionProblem& problem) {
         SCOPED_TRACE(testing::Message() << problem.tokens << " tokens, " << problem.keys << " keys");
         compare_with([&](Workbench& bench) { add_attention(bench, problem); });
     }

@@ -5,13 +5,12 @@
 #include <functional>
 
 #include "support/devices.h"
+#include "support/problems.h"
 #include "support/samples.h"
 #include "unit/host/instruction_sets.h"
 
 namespace npu::test {
 namespace {
-
-constexpr uint32_t kRealTypes = static_cast<uint32_t>(Type::MXFP4) + 1;
 
 /// Rounding a uniform input to 8 bits costs 1/254^2 of its energy, which is 1.6e-5; to BF16, less. The rest is F32.
 constexpr double kRoundedInput = 4e-5;
@@ -39,15 +38,6 @@ protected:
         return is_quantised(type) || (type == Type::BF16 && GetParam().has_bf16) ? kRoundedInput : kExactInput;
     }
 };
-
-std::function<void(Workbench&)> product(Type type, Shape weights, Shape input, bool constant = true,
-                                        Type input_type = Type::F32) {
-    return [=](Workbench& bench) {
-        const TensorId matrix = constant ? bench.weights(type, weights) : bench.random(type, weights);
-        const TensorId columns = bench.random(input_type, input);
-        bench.step(Op::MatMul, bench.empty(Type::F32, {weights[1], input[1], input[2], input[3]}), {matrix, columns});
-    };
-}
 
 TEST_P(TunedMatMul, AgreesForEveryTypeAndTileWidth) {
     for (uint32_t number = 0; number < kRealTypes; ++number) {

@@ -1,0 +1,165 @@
+// Where every hart enters, and how the harts walk the stages of a program in step.
+#include "targets/et/device/hart.h"
+#include "targets/et/device/lanes.h"
+
+namespace npu::et {
+namespace {
+
+// Harts outside a task's crew may already wait for the stage's, so the two need counters of their own.
+constexpr uint32_t kStageBarrier = 0;
+constexpr uint32_t kTaskBarrier = 1;
+
+NPU_INLINE void wake(uint32_t shire, uint32_t harts) {
+    give(Credit::Barrier, shire, 0, (uint64_t{1} << lesser(harts, kMinions)) - 1);
+    if (harts > kMinions) {
+        give(Credit::Barrier, shire, 1, (uint64_t{1} << (harts - kMinions)) - 1);
+    }
+}
+
+NPU_INLINE void settle() {
+    fence();
+    wait(Event::CacheOperations);
+}
+
+void meet(uint32_t barrier, uint32_t harts) {
+    settle();
+    if (harts > 1) {
+        if (arrive(barrier, harts)) {
+            wake(kOwnShire, harts);
+        }
+        take(Credit::Barrier);
+    }
+}
+
+NPU_INLINE bool is_in(const Hart& hart, Crew crew) {
+    return hart.slot < crew.harts && hart.shire < crew.shires;
+}
+
+/// The last hart of each shire reports it, and the last shire wakes the next stage's crew. Nobody spins: that would
+/// starve the shire that holds the counter.
+void end_stage(const Hart& hart, const Stage* stage) {
+    settle();
+    if (!arrive(kStageBarrier, stage->crew.harts)) {
+        return;
+    }
+    if (stage->evicts) {
+        call_firmware(Service::EvictL1AndL2);
+    }
+    Status& status = hart.status();
+    if (stage->crew.shires > 1) {
+        if (atomically<Atomic::Add>(status.arrivals, 1) + 1 != stage->crew.shires) {
+            return;
+        }
+        atomically<Atomic::Swap>(status.arrivals, 0);
+        fence();
+    }
+    const Crew next = stage[1].crew;
+    uint64_t mask = hart.arguments->shire_mask;
+    for (uint32_t shire = 0, woken = 0; woken < next.shires; ++shire, mask >>= 1) {
+        if ((mask & 1) != 0) {
+            wake(shire, next.harts);
+            ++woken;
+        }
+    }
+    const auto number = static_cast<uint32_t>(stage + 1 - pointer_to<const Stage>(hart.arguments->stages));
+    atomically<Atomic::Swap>(status.stage, stage[1].tasks != 0 ? number : 0);
+    atomically<Atomic::Add>(status.progress, 1);
+}
+
+NPU_INLINE void run_task(Hart& hart, const Task& task) {
+    hart.task = &task;
+    switch (task.kernel) {
+    case Kernel::Portable: run_portable(hart, task.portable); break;
+    case Kernel::Map: run_map(hart, task.map); break;
+    case Kernel::Norm: run_norm(hart, task.norm); break;
+    case Kernel::Rope: run_rope(hart, task.rope); break;
+    case Kernel::MatMul: run_matmul(hart, task.matmul); break;
+    case Kernel::Attention: run_attention(hart, task.attention); break;
+    }
+}
+
+void run_stages(Hart& hart) {
+    const auto* const first = pointer_to<const Stage>(hart.arguments->stages);
+    const auto* tasks = pointer_to<const Task>(hart.arguments->tasks);
+    for (const Stage* stage = first;; tasks += stage->tasks, ++stage) {
+        if (!is_in(hart, stage->crew)) {
+            continue;
+        }
+        if (hart.slot == 0) {
+            prefetch(Level::L2, address_of(tasks), stage->tasks * sizeof(Task));
+        }
+        if (stage != first) {
+            take(Credit::Barrier);
+        }
+        if (stage->tasks == 0) {
+            return;
+        }
+        for (const Task* task = tasks; task != tasks + stage->tasks; ++task) {
+            if (task->waits_for_scratchpad) {
+                meet(kStageBarrier, stage->crew.harts);
+            }
+            if (is_in(hart, task->crew)) {
+                run_task(hart, *task);
+            }
+        }
+        end_stage(hart, stage);
+    }
+}
+
+uint32_t count_bits(uint64_t bits) {
+    bits -= bits >> 1 & 0x5555555555555555;
+    bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+    return ((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
+}
+
+}  // namespace
+
+void Hart::meet_shire() const {
+    meet(kTaskBarrier, task->crew.harts);
+}
+
+void Hart::report_progress() const {
+    if (slot == 0) {
+        atomically<Atomic::Add>(status().progress, 1);
+    }
+}
+
+void Hart::report_bad_index() {
+    if (!has_failed) {
+        atomically<Atomic::MaximumUnsigned>(status().bad_index, ~task->command);
+    }
+    has_failed = true;
+}
+
+bool Hart::read_index(const Indices& indices, uint32_t i0, uint32_t i1, uint32_t& index, bool may_be_absent) {
+    const Address at = indices.address + i0 * indices.stride[0] + i1 * indices.stride[1];
+    index = read_word(at);
+    if (index < indices.limit && (indices.is_64_bit == 0 || read_word(at + 4) == 0)) {
+        return true;
+    }
+    if (!may_be_absent || index != ~0U) {
+        report_bad_index();
+    }
+    return false;
+}
+
+/// The image starts with this function. The firmware has set the stack.
+extern "C" [[gnu::section(".text.enter"), gnu::used]] void enter(const Arguments* arguments) {
+    const auto id = static_cast<uint32_t>(get<Register::HartId>());
+    const uint64_t shires_below = arguments->shire_mask & ((uint64_t{1} << id / kHarts) - 1);
+    Hart hart = {count_bits(shires_below), id % 2 * kMinions + id % kHarts / 2, nullptr, arguments, false};
+    enable_all_lanes();
+    set<Register::EngineErrors>(0);
+    run_stages(hart);
+    // The engine's errors don't trap, and the firmware doesn't look at them.
+    if (const auto errors = static_cast<uint32_t>(get<Register::EngineErrors>()); errors != 0) {
+        atomically<Atomic::Or>(hart.status().engine_errors, errors);
+        atomically<Atomic::Swap>(hart.status().engine_hart, id);
+        hart.has_failed = true;
+    }
+    fence();
+    call_firmware(Service::Return, hart.has_failed ? -1 : 0);
+    __builtin_unreachable();
+}
+
+}  // namespace npu::et

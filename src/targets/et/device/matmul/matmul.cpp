@@ -1,0 +1,150 @@
+// Walks a shire's jobs and their rounds, and turns the sums of each round into results.
+#include "targets/et/device/activation.h"
+#include "targets/et/device/lanes.h"
+#include "targets/et/device/matmul/job.h"
+
+namespace npu::et {
+namespace {
+
+constexpr uint32_t kResult = 0, kUp = 2, kTerm = 4;
+
+/// How much of its first unit a hart asks for before the input is staged.
+constexpr uint32_t kEarlyBytes = 32 * kLine;
+
+template <uint32_t R>
+NPU_INLINE void add_splits(const Job& job, uint32_t matrix, uint32_t column, uint32_t splits) {
+    pairwise<R>([](auto sum) { clear(sum); });
+    const uint64_t stride = uint64_t{job.plan.block_columns} * kLine;
+    Address line = job.sums_of(matrix * job.plan.splits) + uint64_t{column} * kLine;
+    for (uint32_t split = 0; split < splits; ++split, line += stride) {
+        load_line<kTerm>(line);
+        pairwise<R, kTerm>([](auto sum, auto term) { add(sum, sum, term); });
+    }
+}
+
+/// With no splits the products are zero.
+void finish(const Hart& hart, const Job& job, uint32_t splits) {
+    const MatMulPlan& plan = job.plan;
+    for (uint32_t item = hart.slot; item < job.panels * job.columns; item += hart.task->crew.harts) {
+        const uint32_t panel = item % job.panels;
+        const uint32_t column = item / job.panels;
+        const uint32_t first = (job.first_panel + panel) * kPanelRows;
+        const uint32_t count = plan.rows - first;
+        const Position at = job.position(column);
+        add_splits<kUp>(job, panel * plan.matrices, column, splits);
+        for (const Operand& addend : plan.addends) {
+            if (addend.present()) {
+                read<kTerm>(addend, at.in(addend), first, count);
+                pairwise<kUp, kTerm>([](auto sum, auto term) { add(sum, sum, term); });
+            }
+        }
+        if (plan.matrices == 2) {
+            add_splits<kResult>(job, 2 * panel + 1, column, splits);
+            activate(plan.activation);
+            pairwise<kResult, kUp>([](auto gate, auto up) { multiply(gate, gate, up); });
+        } else {
+            pairwise<kResult, kUp>([](auto result, auto sum) { copy(result, sum); });
+            if (plan.activation != Activation::None) {
+                activate(plan.activation);
+            }
+        }
+        write<kResult>(plan.output, at.in(plan.output), first, count);
+    }
+}
+
+/// The weights then travel while the harts are busy with the input, or with the last round's sums.
+void ask_for_weights(const Hart& hart, const Job& job) {
+    const MatMulPlan& plan = job.plan;
+    const uint32_t number = plan.on_engine != 0 ? hart.slot - kMinions : hart.slot;
+    if (plan.format.is_packed && number < job.units()) {
+        const Unit unit(job, number);
+        const uint32_t bytes = (unit.end - unit.begin) * plan.format.tile_bytes();
+        const Address first = unit.tile(plan.format, unit.begin);
+        if (plan.on_engine != 0) {
+            prefetch(Level::L3, first, lesser(bytes, matmul_layout::kChunkBytes / 2));
+        } else {
+            prefetch(Level::L2, first, lesser(bytes, kEarlyBytes));
+        }
+    }
+}
+
+/// Runs the rounds of one block. `half` is that of the sums which the next round takes.
+void multiply_block(const Hart& hart, Job& job, uint32_t range, bool has_matrix, uint32_t& half) {
+    const MatMulPlan& plan = job.plan;
+    const uint32_t begin = range * plan.range_panels;
+    const uint32_t end = lesser(begin + plan.range_panels, divide_up(plan.rows, kPanelRows));
+    const auto set_round = [&](Job& round, uint32_t first) {
+        round.first_panel = first;
+        round.panels = lesser(plan.round_panels, end - first);
+        round.sums = matmul_layout::kSums + uint64_t{half} * matmul_layout::kSumBytes;
+    };
+    for (uint32_t first = begin; first < end; first += plan.round_panels) {
+        set_round(job, first);
+        if (!has_matrix) {
+            finish(hart, job, 0);
+            continue;
+        }
+        if (first == begin) {
+            ask_for_weights(hart, job);
+            plan.on_engine != 0 ? stage_for_engine(hart, job) : stage_for_vectors(hart, job);
+            hart.meet_shire();
+        }
+        plan.on_engine != 0 ? multiply_on_engine(hart, job) : multiply_on_vectors(hart, job);
+        if (first + plan.round_panels < end) {
+            Job next = job;
+            set_round(next, first + plan.round_panels);
+            ask_for_weights(hart, next);
+            hart.report_progress();
+        }
+        hart.meet_shire();
+        half ^= 1;
+        finish(hart, job, plan.splits);
+    }
+}
+
+void multiply_expert(Hart& hart, Job& job, uint32_t expert, uint32_t range, uint32_t& half) {
+    const MatMulPlan& plan = job.plan;
+    const uint32_t columns = list_columns(hart, plan, expert);
+    job.matrix = expert * plan.matrix_stride[0];
+    for (uint32_t first = 0; first < columns; first += plan.block_columns) {
+        job.columns = lesser(plan.block_columns, columns - first);
+        job.list = matmul_layout::kList + first * sizeof(uint32_t);
+        multiply_block(hart, job, range, expert < plan.experts.limit, half);
+    }
+}
+
+}  // namespace
+
+void run_matmul(Hart& hart, const MatMulPlan& plan) {
+    const uint32_t jobs = plan.ranges * plan.blocks * plan.batches[0] * plan.batches[1];
+    uint32_t half = 0;
+    for (uint32_t number = hart.shire; number < jobs; number += hart.task->crew.shires) {
+        Job job = {plan, divide_up(plan.depth, kTileDepth), 0};
+        uint32_t range = number;
+        if (number >= plan.ranges) {  // a division takes 40 cycles, and most products of one column need none
+            const uint32_t block = number / plan.ranges;
+            const uint32_t batch = block / plan.blocks;
+            range = number % plan.ranges;
+            job.origin = {block % plan.blocks * plan.block_columns, batch % plan.batches[0], batch / plan.batches[0]};
+            job.matrix = job.origin.i2 / plan.repeats[0] * plan.matrix_stride[0] +
+                         job.origin.i3 / plan.repeats[1] * plan.matrix_stride[1];
+        }
+        if (number != hart.shire) {
+            hart.report_progress();
+        }
+        if (plan.expert_slots != 0) {
+            multiply_expert(hart, job, job.origin.i2, range, half);
+            continue;
+        }
+        bool has_matrix = true;
+        if (plan.experts.address != 0) {
+            uint32_t expert = 0;
+            has_matrix = hart.read_index(plan.experts, job.origin.i2, job.origin.i3, expert, true);
+            job.matrix = expert * plan.matrix_stride[0];
+        }
+        job.columns = lesser(plan.block_columns, plan.columns - job.origin.i1);
+        multiply_block(hart, job, range, has_matrix, half);
+    }
+}
+
+}  // namespace npu::et

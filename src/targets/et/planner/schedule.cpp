@@ -1,0 +1,93 @@
+// Picks each command's kernel, and gathers the tasks between two barriers into a stage.
+#include "targets/et/planner/schedule.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace npu::et {
+namespace {
+
+/// A portable kernel gets a hart for each so many elements, since each shire that takes part must then evict its L2.
+constexpr uint64_t kElementsAHart = 512;
+
+uint64_t elements_in(const View& view) {
+    return rows_in(view) * view.shape[0];
+}
+
+double portable_work(const Scene& scene, const Command& command) {
+    const auto results = static_cast<double>(elements_in(scene.views[command.destination]));
+    switch (command.op) {
+    case Op::GetRows: return results;
+    case Op::SetRows: return static_cast<double>(elements_in(scene.source(command, 0)));
+    case Op::MatMul: return results * scene.source(command, matmul_slot::kWeights).shape[0];
+    case Op::Attention: return results * scene.source(command, attention_slot::kKeys).shape[1];
+    default: break;
+    }
+    double work = results;
+    for (const uint32_t source : command.source) {
+        work += source != kAbsent ? static_cast<double>(elements_in(scene.views[source])) : 0;
+    }
+    return work;
+}
+
+std::optional<Task> plan_hot(const Scene& scene, const Command& command) {
+    const auto is_packed = [&](uint32_t slot) {
+        return !has(command, slot) || scene.source(command, slot).layout == kPanels;
+    };
+    switch (command.op) {
+    case Op::Norm: return plan_norm(scene, command);
+    case Op::Rope: return plan_rope(scene, command);
+    case Op::Attention: return plan_attention(scene, command);
+    case Op::Convolution: return plan_convolution(scene, command);
+    case Op::MatMul:
+        return plan_matmul(scene, command, is_packed(matmul_slot::kWeights) && is_packed(matmul_slot::kGate));
+    default: return plan_map(scene, command);
+    }
+}
+
+bool uses_scratchpad(const Task& task) {
+    return task.kernel == Kernel::MatMul || task.kernel == Kernel::Attention ||
+           (task.kernel == Kernel::Norm && task.norm.parts > 1);
+}
+
+void widen(Crew& crew, Crew other) {
+    crew = {std::max(crew.shires, other.shires), std::max(crew.harts, other.harts)};
+}
+
+}  // namespace
+
+Task plan_task(const Scene& scene, const Command& command) {
+    if (const std::optional<Task> task = plan_hot(scene, command)) {
+        return *task;
+    }
+    const double workers = std::min<double>(portable_work(scene, command) / kElementsAHart, scene.shires * kHarts);
+    return {.kernel = Kernel::Portable, .crew = scene.crew_of(static_cast<uint64_t>(workers)), .portable = command};
+}
+
+Schedule plan_program(const Scene& scene, std::span<const Command> commands) {
+    Schedule schedule;
+    schedule.tasks.reserve(commands.size());
+    Stage last = {.crew = {1, kHarts}};
+    bool scratchpad_is_used = false;
+    for (const Command& command : commands) {
+        if (schedule.stages.empty() || (command.flags & command_flag::kBarrier) != 0 ||
+            schedule.stages.back().tasks == std::numeric_limits<uint8_t>::max()) {
+            schedule.stages.emplace_back();
+            scratchpad_is_used = false;
+        }
+        Task& task = schedule.tasks.emplace_back(plan_task(scene, command));
+        task.command = static_cast<uint32_t>(schedule.tasks.size() - 1);
+        task.waits_for_scratchpad = scratchpad_is_used && uses_scratchpad(task);
+        scratchpad_is_used = scratchpad_is_used || uses_scratchpad(task);
+
+        Stage& stage = schedule.stages.back();
+        ++stage.tasks;
+        stage.evicts = stage.evicts || task.kernel == Kernel::Portable;
+        widen(stage.crew, task.crew);
+        widen(last.crew, task.crew);
+    }
+    schedule.stages.push_back(last);
+    return schedule;
+}
+
+}  // namespace npu::et

@@ -1,0 +1,20 @@
+// Plans a whole program: a task for each command, in stages.
+#pragma once
+
+#include <vector>
+
+#include "targets/et/planner/scene.h"
+
+namespace npu::et {
+
+struct Schedule {
+    std::vector<Task> tasks;
+    std::vector<Stage> stages;  // the last has all shires that the launch needs
+};
+
+/// A task depends on its own command alone, so a result is the same in whatever program it is computed.
+Task plan_task(const Scene& scene, const Command& command);
+
+Schedule plan_program(const Scene& scene, std::span<const Command> commands);
+
+}  // namespace npu::et

@@ -1,0 +1,29 @@
+"""The recording that comes with whisper.cpp's source, for whisper-cli to transcribe."""
+
+import re
+
+from expectations import assert_attention, assert_ran_whole
+from hosts import prepared
+from hosts.launch import launch
+
+WORDS = (
+    "and so my fellow americans ask not what your country can do for you "
+    "ask what you can do for your country"
+)
+
+
+def assert_transcribes(program, plugin, model, flash=True, device="HOST0", options=()):
+    command = [
+        program,
+        *("--model", prepared.model(model)),
+        *("--file", prepared.source("whisper") / "samples" / "jfk.wav"),
+        "--no-timestamps",
+        "--flash-attn" if flash else "--no-flash-attn",
+        *options,
+    ]
+    run = launch(command, plugin, {"GGML_NPU_DEVICES": device}).checked()
+    stats = assert_ran_whole(run, device)
+    assert_attention(stats, flash)
+    assert "IM2COL" in stats.ops, "the encoder's convolutions"
+    assert stats.submissions >= len(WORDS.split()), "the decoder's steps"
+    assert " ".join(re.findall("[a-z]+", run.stdout.lower())) == WORDS

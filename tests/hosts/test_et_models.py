@@ -1,0 +1,94 @@
+"""Whole models on a simulated ET-SoC-1 with all 32 shires."""
+
+import os
+
+import pytest
+
+from expectations import assert_attention, assert_ran_split, assert_ran_whole
+from hosts import prepared
+from question import ANSWER, TOKENS, ask
+from recording import assert_transcribes
+from scoring import MOST_FOR_F16, MOST_TIMES_THE_CPUS, SHORT, mean_divergence, score
+from splits import Split
+
+CARD = "ET0@sim"
+ON_THE_CARD = {"GGML_NPU_DEVICES": CARD}
+OPTIONS = ("--device", "ET0", "--fit", "off", "--no-warmup")
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+@pytest.mark.parametrize("model_type", ["q4_k_m", slow("f16"), slow("q8_0"), slow("q4_0")])
+def test_smollm_runs_whole_with_one_launch_a_token(plugin, model_type):
+    run = ask(plugin, *OPTIONS, "--flash-attn", "on", model_type=model_type, settings=ON_THE_CARD)
+    device = assert_ran_whole(run, CARD)
+    assert_attention(device, flash=True)
+    assert ANSWER in run.stdout
+    # The prompt gives the first token, and the host tries two tokens when it starts.
+    assert TOKENS <= device.submissions <= TOKENS + 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "options",
+    [("--flash-attn", "off"), ("--cache-type-k", "q8_0", "--cache-type-v", "q8_0")],
+    ids=["plain", "quantised-cache"],
+)
+def test_smollm_runs_whole_with_other_attention(plugin, options):
+    run = ask(plugin, *OPTIONS, *options, settings=ON_THE_CARD)
+    assert_ran_whole(run, CARD)
+    assert ANSWER in run.stdout
+
+
+@pytest.fixture(scope="module")
+def divergence(tmp_path_factory):
+    logits = tmp_path_factory.mktemp("et") / "f16.logits"
+    assert score(None, "f16", logits, text=SHORT).devices == []
+
+    def measure(plugin, model_type, *options, settings=None):
+        options = ("--kl-divergence", "--flash-attn", "on", *options)
+        run = score(plugin, model_type, logits, *options, text=SHORT, settings=settings)
+        return mean_divergence(run), run
+
+    yield measure
+    logits.unlink()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model_type", ["f16", "q8_0", "q4_0", "q4_k_m"])
+def test_it_keeps_the_bounds_on_divergence(plugin, divergence, model_type):
+    ours, run = divergence(plugin, model_type, *OPTIONS, settings=ON_THE_CARD)
+    assert_ran_whole(run, CARD)
+    theirs, _ = divergence(None, model_type)
+    print(f"\nKL divergence of {model_type}: {ours} on {CARD}, {theirs} on the CPU")
+    assert 0 < ours <= (MOST_FOR_F16 if model_type == "f16" else MOST_TIMES_THE_CPUS * theirs)
+
+
+@pytest.mark.slow
+def test_two_cards_run_a_tensor_split(plugin, divergence):
+    split = Split(2, "tensor", "ET", "sim")
+    mean, run = divergence(plugin, "f16", *split.options, "--no-warmup", settings=split.settings)
+    assert_ran_split(run, split)
+    print(f"\nKL divergence of f16 on two cards: {mean}")
+    assert mean < MOST_FOR_F16
+
+
+def test_two_cards_answer_in_a_tensor_split(plugin):
+    split = Split(2, "tensor", "ET", "sim")
+    run = ask(plugin, *split.options, "--no-warmup", settings=split.settings)
+    assert_ran_split(run, split)
+    assert ANSWER in run.stdout
+
+
+def decode_steps(plugin, logits, *options, settings):
+    """A prompt's logits, computed token by token."""
+    run = score(plugin, "q8_0", logits, *OPTIONS, *options, text=FEW, settings=settings)
+    return assert_ran_whole(run, settings["GGML_NPU_DEVICES"])
+
+
+@pytest.mark.slow
+def test_whisper_runs_whole_and_gives_the_known_words(plugin):
+    program = prepared.native_program("whisper-cli")
+    assert_transcribes(program, plugin, "whisper-tiny-f16", device=CARD)
