@@ -73,7 +73,7 @@ function(npu_ggml_test host)
 
   add_library(strange-${host} MODULE unit/ggml/strange_ggml.cpp)
   target_link_libraries(strange-${host} PRIVATE ggml-of-${host})
-  npu_test(ggml-of-${host} unit/ggml/abi_test.cpp unit/ggml/session.cpp ${ARGN})
+  npu_test(ggml-of-${host} unit/ggml/abi_test.cpp unit/ggml/ops_test.cpp unit/ggml/session.cpp ${ARGN})
   target_link_libraries(test-ggml-of-${host} PRIVATE npu-ggml ggml-of-${host})
   target_compile_definitions(test-ggml-of-${host} PRIVATE STRANGE_GGML="$<TARGET_FILE:strange-${host}>")
   add_dependencies(test-ggml-of-${host} strange-${host})
