@@ -112,10 +112,10 @@ constexpr Ticks remote_credit = cycles(88);
 
 // Fitted to the shire's barrier, 233 cycles, and the chip's, about 5,000 [notes]. Stores to system registers go one at
 // a time, so that releasing 32 shires from one hart is most of the chip's barrier.
-constexpr Ticks barrier_latency = cycles(60);
+constexpr Ticks barrier_latency = cycles(85);
 constexpr Ticks barrier_service = cycles(3);
 constexpr Ticks local_register = l2_latency;
-constexpr Ticks remote_register = cycles(136);
+constexpr Ticks remote_register = cycles(148);
 
 // Assumed. A call passes through two trap handlers, which save and restore the registers: some 300 instructions and a
 // dozen misses. A bank walks its 2,048 lines at its usual rate, and all four banks work at once.
