@@ -4,6 +4,7 @@
 
 #include "support/property.h"
 #include "targets/et/card/diagnosis.h"
+#include "targets/et/card/exchange.h"
 #include "targets/et/card/reply.h"
 #include "unit/et/card/rig.h"
 
@@ -178,17 +179,16 @@ TEST_F(Misbehaviour, ALaunchReturnsEvenIfOnlyItsAbortIsAnswered) {
     EXPECT_THAT(error_of([&] { launch.get(); }), HasSubstr("went on for 200 ms after its abort"));
 }
 
-TEST(Tags, WrapAroundWithoutTakingThatOfARunningLaunch) {
-    const Bench bench(open_simulated());
-    auto launch = bench.start(Kernel::Count);
-    while (bench.word(0) == 0) {
-        std::this_thread::yield();
+TEST(Tags, WrapAroundWithoutTakingOneThatIsStillAwaited) {
+    TamperedPort port;
+    et::Exchange exchange("ET0", port);
+    exchange.expect_order();
+    const uint16_t held = exchange.send({0, protocol::Lane::Urgent}, protocol::AbortCommand{});
+    for (int command = 0; command < 66'000; ++command) {
+        const uint16_t tag = exchange.send({1, protocol::Lane::Plain}, protocol::VersionCommand{});
+        ASSERT_TRUE(tag != held && exchange.await(tag, std::nullopt).id == Id::VersionReply);
     }
-    for (int transfer = 0; transfer < 66'000; ++transfer) {
-        ASSERT_EQ(bench.word(1), 0U);
-    }
-    EXPECT_TRUE(bench.card->abort());
-    EXPECT_THAT(launch.get().message, HasSubstr("aborted"));
+    EXPECT_EQ(exchange.await(held, std::nullopt).id, Id::AbortReply);
 }
 
 /// As silicon leaves them after an abort: every hart waits at a barrier.
