@@ -25,17 +25,10 @@ uint32_t count_shires(const CardInfo& info) {
     return static_cast<uint32_t>(std::popcount(info.shire_mask));
 }
 
-uint32_t first_shires(uint32_t mask, uint32_t count) {
-    uint32_t rest = mask;
-    for (uint32_t i = 0; i < count; ++i) {
-        rest &= rest - 1;
-    }
-    return mask ^ rest;
-}
-
 struct Launch final : Executable {
     std::unique_ptr<CardMemory> memory;
     Arguments arguments = {};
+    uint32_t shire_mask = 0;
     std::vector<uint32_t> commands;  // for each stage: its only one, or kAbsent
 };
 
@@ -179,7 +172,15 @@ std::unique_ptr<Executable> CardTarget::prepare(BoundProgram program) {
                          start + addresses,
                          scratch_.address(),
                          status_.address(),
-                         first_shires(info_.shire_mask, schedule.stages.back().crew.shires)};
+                         {},
+                         {}};
+    for (uint8_t shire = 0, place = 0; place < schedule.stages.back().crew.shires; ++shire) {
+        if ((info_.shire_mask >> shire & 1) != 0) {
+            launch->shire_mask |= 1U << shire;
+            launch->arguments.shires[place] = shire;
+            launch->arguments.places[shire] = place++;
+        }
+    }
     uint32_t command = 0;
     for (const Stage& stage : schedule.stages) {
         launch->commands.push_back(stage.tasks == 1 ? command : kAbsent);
@@ -194,7 +195,7 @@ Outcome CardTarget::run(Executable& executable, const RunOptions& /*options*/) {
         status_.write(0, std::array<std::byte, sizeof(Status)>{});
     }
     const LaunchReport report = card_->launch(code_.address(), std::as_bytes(std::span(&launch.arguments, 1)),
-                                              static_cast<uint32_t>(launch.arguments.shire_mask));
+                                              launch.shire_mask);
     status_is_clean_ = report.ok;
     Outcome outcome;
     if (!report.ok) {

@@ -10,6 +10,7 @@ namespace npu::et {
 /// An address on the card.
 using Address = uint64_t;
 
+inline constexpr uint32_t kShires = 32;   // at most
 inline constexpr uint32_t kMinions = 32;  // of a shire
 inline constexpr uint32_t kHarts = 64;    // of a shire: a minion has two, and only its first drives the matrix engine
 

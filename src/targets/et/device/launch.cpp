@@ -35,7 +35,7 @@ NPU_INLINE bool is_in(const Hart& hart, Crew crew) {
     return hart.slot < crew.harts && hart.shire < crew.shires;
 }
 
-/// The last hart of each shire reports it, and the last shire wakes the next stage's crew. Nobody spins: that would
+/// The last hart of each shire reports it, and the last shire wakes the next stage's crew in the first one. Nobody spins: that would
 /// starve the shire that holds the counter.
 void end_stage(const Hart& hart, const Stage* stage) {
     settle();
@@ -53,17 +53,18 @@ void end_stage(const Hart& hart, const Stage* stage) {
         atomically<Atomic::Swap>(status.arrivals, 0);
         fence();
     }
-    const Crew next = stage[1].crew;
-    uint64_t mask = hart.arguments->shire_mask;
-    for (uint32_t shire = 0, woken = 0; woken < next.shires; ++shire, mask >>= 1) {
-        if ((mask & 1) != 0) {
-            wake(shire, next.harts);
-            ++woken;
-        }
-    }
+    wake(hart.shire == 0 ? kOwnShire : hart.arguments->shires[0], stage[1].crew.harts);
     const auto number = static_cast<uint32_t>(stage + 1 - pointer_to<const Stage>(hart.arguments->stages));
     atomically<Atomic::Swap>(status.stage, stage[1].tasks != 0 ? number : 0);
     atomically<Atomic::Add>(status.progress, 1);
+}
+
+/// A credit to another shire takes 150 cycles, so the first shire's harts share out the waking of the others.
+NPU_INLINE void start_stage(const Hart& hart, Crew crew) {
+    take(Credit::Barrier);
+    for (uint32_t shire = hart.slot + 1; hart.shire == 0 && shire < crew.shires; shire += crew.harts) {
+        wake(hart.arguments->shires[shire], crew.harts);
+    }
 }
 
 NPU_INLINE void run_task(Hart& hart, const Task& task) {
@@ -89,7 +90,7 @@ void run_stages(Hart& hart) {
             prefetch(Level::L2, address_of(tasks), stage->tasks * sizeof(Task));
         }
         if (stage != first) {
-            take(Credit::Barrier);
+            start_stage(hart, stage->crew);
         }
         if (stage->tasks == 0) {
             return;
@@ -104,12 +105,6 @@ void run_stages(Hart& hart) {
         }
         end_stage(hart, stage);
     }
-}
-
-uint32_t count_bits(uint64_t bits) {
-    bits -= bits >> 1 & 0x5555555555555555;
-    bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
-    return ((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
 }
 
 }  // namespace
@@ -146,8 +141,7 @@ bool Hart::read_index(const Indices& indices, uint32_t i0, uint32_t i1, uint32_t
 /// The image starts with this function. The firmware has set the stack.
 extern "C" [[gnu::section(".text.enter"), gnu::used]] void enter(const Arguments* arguments) {
     const auto id = static_cast<uint32_t>(get<Register::HartId>());
-    const uint64_t shires_below = arguments->shire_mask & ((uint64_t{1} << id / kHarts) - 1);
-    Hart hart = {count_bits(shires_below), id % 2 * kMinions + id % kHarts / 2, nullptr, arguments, false};
+    Hart hart = {arguments->places[id / kHarts], id % 2 * kMinions + id % kHarts / 2, nullptr, arguments, false};
     enable_all_lanes();
     set<Register::EngineErrors>(0);
     run_stages(hart);

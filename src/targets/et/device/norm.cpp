@@ -37,6 +37,7 @@ void average(const Hart& hart, const NormPlan& plan, Part part, bool squares) {
     if (plan.parts > 1) {
         const Address totals = kScratchpad + (hart.slot / plan.parts * 2ULL + (squares ? 1 : 0)) * kLine;
         store_word(kTotal, totals + hart.slot % plan.parts * sizeof(float));
+        publish(totals);
         hart.meet_shire();
         pairwise<kX>([](auto x) { clear(x); });
         enable_first_lanes(plan.parts);

@@ -199,7 +199,8 @@ struct Arguments {
     Address views, buffers;  // for portable tasks
     Address scratch;         // theirs too: kScratchFloats a hart
     Address status;
-    uint64_t shire_mask;
+    uint8_t shires[kShires];  // the chip's number of each shire that works, in order
+    uint8_t places[kShires];  // the reverse of that
 };
 
 }  // namespace npu::et

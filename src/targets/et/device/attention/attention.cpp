@@ -6,13 +6,10 @@
 namespace npu::et {
 namespace {
 
-void start_rows(const Tile& tile) {
-    constexpr uint32_t kLow = 0, kHigh = 2, kState = 4;
+void stage_queries(const Tile& tile) {
+    constexpr uint32_t kLow = 0, kHigh = 2;
     const AttentionPlan& plan = tile.plan;
-    splat(v<kState>, -kernels::kInfinity);
-    clear(v<kState + 1>);
     for (uint32_t row = 0; row < tile.rows; ++row) {
-        store_line<kState>(tile.state(row));
         const Address from = plan.queries.row(tile.token(row), tile.head(row), tile.batch);
         Address to = tile.query(row);
         for (uint32_t first = 0; first < plan.key.size; first += kAttentionPiece, to += kLine) {
@@ -29,8 +26,23 @@ void start_rows(const Tile& tile) {
                 store<Scope::Shire>(v<kHigh>, to + kVector);
             }
         }
+        publish(tile.query(row), (to - tile.query(row)) / kLine);
     }
-    fence();
+}
+
+/// The decays follow the states.
+void publish_states(const Tile& tile) {
+    publish(tile.state(0), kMostLines + 1);
+    wait(Event::CacheOperations);
+}
+
+void start_states(const Tile& tile) {
+    splat(v<0>, -kernels::kInfinity);
+    clear(v<1>);
+    for (uint32_t row = 0; row < tile.rows; ++row) {
+        store_line<0>(tile.state(row));
+    }
+    publish_states(tile);
 }
 
 /// The number of these halves up to the last that is not minus infinity.
@@ -79,22 +91,20 @@ void attend(const Tile& tile, uint32_t begin, uint32_t end) {
             continue;
         }
         if (is_first) {
-            start_rows(tile);
+            stage_queries(tile);
+            start_states(tile);
         }
         score_keys(tile, block);
         for (uint32_t row = 0; row < tile.rows; ++row) {
             weigh_scores(tile, block, row);
         }
-        fence();
+        publish_states(tile);
         add_values(tile, block, is_first);
         is_first = false;
     }
-    for (uint32_t row = 0; is_first && row < tile.rows; ++row) {
-        splat(v<0>, -kernels::kInfinity);
-        clear(v<1>);
-        store_line<0>(tile.state(row));
+    if (is_first) {
+        start_states(tile);
     }
-    fence();
 }
 
 constexpr uint32_t kSums = 0, kTerm = 2;

@@ -75,6 +75,8 @@ Piece fetch(const Tile& tile, const AttentionPlan::Cache& cache, Block block, ui
     for (uint32_t key = 0; key < block.count; ++key) {
         evict(Level::L3, from + key * cache.stride[0], bytes);
     }
+    publish(tile.piece(), uint64_t{2} * block.count);
+    wait(Event::CacheOperations);
     return {tile.piece(), AttentionLayout::kPieceStride, false};
 }
 

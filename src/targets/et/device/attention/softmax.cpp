@@ -119,6 +119,7 @@ void weigh_scores(const Tile& tile, Block block, uint32_t row) {
         }
     });
     store<Scope::Shire>(kTotal, tile.state(row) + kTotalOffset);
+    publish(scores, divide_up(block.count, kLineFloats));
     wait(Event::CacheOperations);
 }
 

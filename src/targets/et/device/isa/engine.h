@@ -79,14 +79,16 @@ template <uint32_t First = 0>
 
 template <uint32_t First = 0>
 [[gnu::noinline]] void store_rows(uint32_t rows, Address to, uint64_t stride) {
+    Address row = to;
     unroll<(32 - First) / 2>(NPU_STEP(Row) {
         if (Row < rows) {
-            store<Scope::Shire>(v<First + 2 * Row>, to);
-            store<Scope::Shire>(v<First + 2 * Row + 1>, to + kVector);
-            to += stride;
+            store<Scope::Shire>(v<First + 2 * Row>, row);
+            store<Scope::Shire>(v<First + 2 * Row + 1>, row + kVector);
+            row += stride;
         }
     });
-    fence();
+    publish(to, rows, stride);
+    wait(Event::CacheOperations);
 }
 
 }  // namespace npu::et::engine

@@ -109,6 +109,13 @@ NPU_INLINE void evict(Level level, Address first, uint64_t bytes) {
     operate_on_lines<Register::Evict>(level, first, lines_of(first, bytes), kLine);
 }
 
+/// Follows stores to these lines of the scratchpad. They went past the L1 already, but the vendor's checker takes a
+/// line for written only once it is evicted. Wait as for `evict` before they are read.
+NPU_INLINE void publish(Address first, uint64_t lines = 1, uint64_t stride = kLine) {
+    fence();
+    operate_on_lines<Register::Evict>(Level::L2, first, lines, stride);
+}
+
 NPU_INLINE void prefetch(Level level, Address first, uint64_t bytes) {
     operate_on_lines<Register::Prefetch>(level, first, lines_of(first, bytes), kLine);
 }

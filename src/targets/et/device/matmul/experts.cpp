@@ -36,6 +36,7 @@ uint32_t list_columns(Hart& hart, const MatMulPlan& plan, uint32_t expert) {
     for_each_column(hart, plan, expert, [&](uint32_t) { ++count; });
     splat(counts, count);
     store_word(counts, matmul_layout::kCounts + hart.slot * sizeof(uint32_t));
+    publish(matmul_layout::kCounts + hart.slot * sizeof(uint32_t));
     hart.meet_shire();
 
     clear(before);
@@ -54,6 +55,7 @@ uint32_t list_columns(Hart& hart, const MatMulPlan& plan, uint32_t expert) {
         for_each_column(hart, plan, expert, [&](uint32_t entry) {
             splat(counts, entry);
             store_word(counts, place);
+            publish(place);
             place += sizeof(uint32_t);
         });
     }

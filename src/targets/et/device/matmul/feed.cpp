@@ -99,8 +99,10 @@ void fill_chunk(const MatMulPlan& plan, const Unit& unit, uint32_t first, uint32
     } else {
         copy_lines(unit.tile(format, first), tiles * format.tile_bytes() / kLine, chunk);
     }
-    fence();
     wait(Event::LoadToScratchpad);
+    if (!format.is_packed || format.bits == 4) {
+        publish(chunk, tiles * format.expanded().tile_bytes() / kLine);
+    }
     wait(Event::CacheOperations);
 }
 

@@ -139,6 +139,7 @@ void stage_for_vectors(const Hart& hart, const Job& job) {
         for (; first < padded; first += step) {
             read<0>(input, job.position(column).in(input), first, job.plan.depth - lesser(first, job.plan.depth));
             store_line<0>(staged + first * sizeof(float));
+            publish(staged + first * sizeof(float));
         }
     }
 }
@@ -153,6 +154,7 @@ void multiply_on_vectors(const Hart& hart, const Job& job) {
             store_line<kSums>(unit.sums + uint64_t{column} * kLine);
             evict(Level::L2, input, bytes);
         }
+        publish(unit.sums, job.columns);
         wait(Event::CacheOperations);
     }
 }

@@ -10,6 +10,9 @@ constexpr auto kPeak = v<4>;
 constexpr auto kFactor = v<5>;
 constexpr auto kWork = v<6>;
 
+constexpr uint64_t kPairBytes = uint64_t{PanelFormat::kStagedPairLines} * kLine;
+constexpr uint64_t kStepBytes = uint64_t{kMostLines} * kLine;
+
 /// The most harts that share a column.
 constexpr uint32_t kMostParts = 8;
 
@@ -44,6 +47,9 @@ public:
             body(tile);
         }
     }
+
+    [[nodiscard]] NPU_INLINE uint32_t begin() const { return begin_; }
+    [[nodiscard]] NPU_INLINE uint32_t end() const { return end_; }
 
     void release() const {
         wait(Event::Prefetch);
@@ -114,10 +120,20 @@ void stage_codes(const Job& job, const Stretch& stretch, Address staged, uint32_
             pack_bytes(kWork, v<kLow + I>);
         });
         enable_all_lanes();
-        const Address pair = staged + uint64_t{tile / 2} * PanelFormat::kStagedPairLines * kLine;
+        const Address pair = staged + tile / 2 * kPairBytes;
         store<Scope::Shire>(kWork, pair + uint64_t{column} * kLine + uint64_t{tile % 2} * kVector);
         store_word(kPeak, pair + uint64_t{8 + tile % 2} * kLine + column * sizeof(float));
     });
+    const uint32_t first_pair = stretch.begin() / 2;
+    const uint32_t lines[] = {column, 8, 9};
+    for (const uint32_t line : lines) {
+        publish(staged + first_pair * kPairBytes + uint64_t{line} * kLine, (stretch.end() + 1) / 2 - first_pair, kPairBytes);
+    }
+    publish(sums, format.staged_sum_bytes(job.tiles) / kLine);
+}
+
+NPU_INLINE Address line_of(Address staged, uint32_t column, uint32_t step) {
+    return staged + step * kStepBytes + uint64_t{1 + column} * kLine;
 }
 
 /// Scales the column by a power of two, so that F16 neither overflows nor loses its small elements.
@@ -130,23 +146,24 @@ void stage_halves(const Stretch& stretch, Address staged, uint32_t column, Addre
     const uint32_t exponent = greater(lesser(lane<0>(kPeak) >> 23, 254U), 32U) - 14;  // biased
     splat(kFactor, exponent << 23);
     store_word(kFactor, staged + column * sizeof(float));
+    publish(staged);
     splat(kFactor, (254 - exponent) << 23);
     stretch.for_each_tile(false, [&](uint32_t tile) __attribute__((always_inline)) {
         unroll<4>(NPU_STEP(I) { multiply(v<kLow + I>, v<kLow + I>, kFactor); });
         narrow_pair<kLow>();
         narrow_pair<kHigh>();
-        const Address line = staged + (1 + uint64_t{tile} * kMostLines + column) * kLine;
-        store<Scope::Shire>(v<kLow>, line);
-        store<Scope::Shire>(v<kHigh>, line + kVector);
+        store<Scope::Shire>(v<kLow>, line_of(staged, column, tile));
+        store<Scope::Shire>(v<kHigh>, line_of(staged, column, tile) + kVector);
     });
+    publish(line_of(staged, column, stretch.begin()), stretch.end() - stretch.begin(), kStepBytes);
 }
 
 void stage_floats(const Stretch& stretch, Address staged, uint32_t column) {
     stretch.for_each_tile(true, [&](uint32_t tile) __attribute__((always_inline)) {
-        const Address line = staged + (1 + uint64_t{tile} * 2 * kMostLines + column) * kLine;
-        store_line<kLow>(line);
-        store_line<kHigh>(line + uint64_t{kMostLines} * kLine);
+        store_line<kLow>(line_of(staged, column, 2 * tile));
+        store_line<kHigh>(line_of(staged, column, 2 * tile + 1));
     });
+    publish(line_of(staged, column, 2 * stretch.begin()), uint64_t{2} * (stretch.end() - stretch.begin()), kStepBytes);
 }
 
 }  // namespace
@@ -171,8 +188,9 @@ void stage_for_engine(const Hart& hart, const Job& job) {
             stretch.for_each_tile(true, [](uint32_t) __attribute__((always_inline)) { raise_peak(); });
             fold_lanes(kPeak, maximum_unsigned);
             store_word(kPeak, peaks + part * sizeof(float));
+            publish(peaks);
         }
-        parts > 1 ? hart.meet_shire() : fence();
+        parts > 1 ? hart.meet_shire() : wait(Event::CacheOperations);
     }
     if (!has_part) {
         return;
