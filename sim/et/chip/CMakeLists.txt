@@ -2,7 +2,8 @@ add_library(npu-sim-et-chip OBJECT
   chip.cpp code.cpp coherence.cpp dram.cpp engine.cpp fault.cpp floats.cpp integer.cpp memory.cpp system.cpp
   transfers.cpp
   tensor/claims.cpp tensor/products.cpp tensor/registers.cpp tensor/transfers.cpp
-  timing/hierarchy.cpp timing/timing.cpp)
+  timing/hierarchy.cpp timing/timing.cpp
+  translator/forms.cpp translator/translator.cpp)
 target_include_directories(npu-sim-et-chip PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(npu-sim-et-chip PUBLIC fmt::fmt)
 # Whole models run here in every kind of build. The board reads memory during a launch, as a DMA engine does. The

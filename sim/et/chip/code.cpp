@@ -1,6 +1,7 @@
 // The decoder. Whatever a decoded instruction can fall or jump to has a handler, so the interpreter checks no pc.
 #include "sim/et/chip/code.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "sim/et/chip/encoding.h"
@@ -75,13 +76,26 @@ void describe_operands(Op& op, const char* operands, uint32_t word) {
 
 }  // namespace
 
-const Op* Code::start(uint64_t entry) {
+uint32_t Code::fetch(uint64_t address) const {
+    uint32_t word = 0;
+    std::memcpy(&word, dram_.bytes(address, 4).data(), 4);
+    return word;
+}
+
+bool Code::refresh(uint64_t entry) {
+    const uint64_t origin = entry / 4 * 4 - window_bytes / 2;
+    const auto is_current = [&](uint64_t index) {
+        return ops_[index].run == decode_first || words_[index] == fetch(origin + 4 * index);
+    };
+    if (origin == origin_ && std::ranges::all_of(reached_, is_current)) {
+        return false;
+    }
     for (const uint32_t index : reached_) {
         ops_[index] = {};
     }
     reached_.clear();
-    origin_ = entry / 4 * 4 - window_bytes / 2;
-    return reach(entry);
+    origin_ = origin;
+    return true;
 }
 
 const Op* Code::reach(uint64_t address) {
@@ -109,9 +123,19 @@ const Op* Code::decode_first(Hart& hart, const Op* op) {
     return op;
 }
 
+bool Code::decode_ahead(const Op* op) {
+    try {
+        if (op->run == decode_first) {
+            decode(address_of(op));
+        }
+        return true;
+    } catch (const Fault&) {
+        return false;
+    }
+}
+
 void Code::decode(uint64_t address) {
-    uint32_t word = 0;
-    std::memcpy(&word, dram_.bytes(address, 4).data(), 4);
+    const uint32_t word = fetch(address);
     const Encoding& encoding = find_encoding(word);
 
     Op op{};
@@ -130,6 +154,7 @@ void Code::decode(uint64_t address) {
     }
     reach(address + 4);
     ops_[(address - origin_) / 4] = op;
+    words_[(address - origin_) / 4] = word;
 }
 
 }  // namespace npu::sim::et

@@ -272,7 +272,7 @@ void Coherence::evict(Hart& hart, const Place& place, Level level, bool keep_cop
     }
     if (line.state == State::InL1 && line.writer == hart.id) {
         const uint64_t stored_to = hart.checked[place.line % Hart::checked_lines].writable & ~CheckedLine::timed;
-        if (stored_to == place.address / line_bytes) {
+        if (stored_to == place.address / line_bytes && !hart.on_stack(place.address)) {
             object(place, "hart {} evicts a line that it has stored to since its last fence", "missing fence", hart.id);
         }
         line.state = in_scratchpad(place.line) ? State::Clean : State::InL2;

@@ -122,7 +122,7 @@ private:
 
     Engine& engine_;
     bool strict_;
-    SparseArray<Line> lines_{line_count};
+    SparseArray<Line> lines_{line_count, Pages::Huge};
     std::vector<Holders> holders_;
     uint32_t clock_ = 0;
     uint32_t launch_start_ = 0;

@@ -6,7 +6,7 @@
 
 namespace npu::sim::et {
 
-Dram::Dram() : data_(static_cast<std::byte*>(map_zeros(size))) {}
+Dram::Dram() : data_(static_cast<std::byte*>(map_zeros(size, Pages::Huge))) {}
 
 Dram::~Dram() {
     munmap(data_, size);

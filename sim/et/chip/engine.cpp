@@ -14,9 +14,12 @@ namespace {
 
 using Kind = LaunchResult::Kind;
 
-/// Turns are of very different lengths: short ones find races, and long ones keep the simulator fast.
-constexpr uint32_t shortest_turn = 16;
-constexpr uint32_t turn_doublings = 11;
+/// One turn in eight is short, to find races. The others are long, and a shire gets many in a row, since the state of
+/// its harts fits the host's cache and that of the whole chip does not.
+constexpr uint32_t short_turn = 64;
+constexpr uint32_t long_turn = 1 << 15;
+constexpr uint32_t most_turns_in_a_shire = 1024;
+constexpr uint32_t most_turns_in_a_row = 64;
 
 /// With timing, minions run at most this far ahead of each other, and the two harts of a minion at most `hart_slack`.
 constexpr Ticks window = cycles(256);
@@ -79,29 +82,44 @@ void Engine::start(const Launch& launch) {
     timing_model_ = options_.timing ? std::make_unique<Timing>() : nullptr;
     timing = timing_model_.get();
     memory.start(timing);
-    ready_.clear();
-    const Op* entry = code.start(launch.entry);
+    for (std::vector<Hart*>& harts : ready_) {
+        harts.clear();
+    }
+    ready_shires_.clear();
+    listed_shires_ = 0;
+    minion_times_.assign(minion_count, never);
+    if (code.refresh(launch.entry)) {
+        translator_.forget();
+    }
+    const Op* entry = code.at(launch.entry);
     for (uint32_t rest = running_; rest != 0; rest &= rest - 1) {
         const uint32_t index = std::countr_zero(rest);
-        std::unique_ptr<Shire>& shire = shires_[index];
-        if (shire == nullptr) {
-            shire = std::make_unique<Shire>();
-        } else {
-            std::construct_at(shire.get());
-        }
+        Shire* shire = new (&shires_[index]) Shire;
         for (uint32_t i = 0; i < harts_per_shire; ++i) {
             Hart& hart = shire->harts[i];
             hart.id = index * harts_per_shire + i;
             hart.engine = this;
             hart.tensor = &shire->tensor_units[i / 2];
             hart.next = entry;
-            const uint64_t stack_top = launch.stack_base - hart.id * launch.stack_bytes;
-            hart.stack_bottom = stack_top - launch.stack_bytes;
-            hart.x[2] = stack_top - 32;
+            hart.stack_top = launch.stack_base - hart.id * launch.stack_bytes;
+            hart.stack_bottom = hart.stack_top - launch.stack_bytes;
+            hart.x[2] = hart.stack_top - 32;
             hart.x[10] = launch.arguments;
             hart.x[11] = launch.environment;
-            ready_.push_back(&hart);
+            make_ready(hart);
         }
+    }
+}
+
+void Engine::make_ready(Hart& hart) {
+    if (timing != nullptr) {
+        minion_times_[hart.minion()] = 0;
+        return;
+    }
+    ready_[hart.shire()].push_back(&hart);
+    if (field(listed_shires_, hart.shire(), 1) == 0) {
+        listed_shires_ |= 1U << hart.shire();
+        ready_shires_.push_back(hart.shire());
     }
 }
 
@@ -111,12 +129,12 @@ void Engine::wake(Hart& hart, Status reason, bool first) {
     }
     hart.status = Status::Ready;
     uncount_instruction();  // It runs the instruction that blocked it again.
-    if (timing != nullptr) {
-        minion_times_[hart.minion()] = 0;
-    } else if (first && first_ == nullptr) {
+    // The two harts of a minion share much of their data, so they mostly follow each other.
+    if (timing == nullptr && first_ == nullptr &&
+        (first || (hart.id == (current_->id ^ 1) && random_.below(16) != 0))) {
         first_ = &hart;
     } else {
-        ready_.push_back(&hart);
+        make_ready(hart);
     }
 }
 
@@ -132,40 +150,59 @@ const Op* Engine::retire(Hart& hart, const Op* op, int64_t value, bool gave_up) 
     return nullptr;
 }
 
-void Engine::run_turn(Hart& hart, uint32_t instructions) {
+void Engine::run_turn(Hart& hart, int64_t budget) {
+    current_ = &hart;
+    result_.instructions += budget;
     const Op* op = hart.next;
-    uint32_t left = instructions;
     try {
-        // Each copy of the call has a history of its own in the host's branch predictor.
-#pragma GCC unroll 4
-        while (left != 0) {
-            --left;
-            op = step(hart, op);
-            if (op == nullptr) [[unlikely]] {
-                break;
+        while (op != nullptr && budget > 0) {
+            const int64_t before = budget;
+            op = translator_.run(hart, op, budget);
+            // A block that the translator declines is interpreted.
+            for (bool straight = budget == before; straight;) {
+                const Op* last = hart.next = op;
+                --budget;
+                op = step(hart, op);
+                straight = op == last + 1 && !Translator::ends_block(*last);
             }
         }
     } catch (const Fault&) {
-        hart.next = op;
-        result_.instructions += instructions - left;
+        result_.instructions -= budget;
         throw;
     }
     hart.next = op != nullptr ? op : hart.next;
-    result_.instructions += instructions - left;
+    result_.instructions -= budget;
+}
+
+void Engine::visit_shire(uint32_t index, const std::atomic<bool>& abort) {
+    std::vector<Hart*>& ready = ready_[index];
+    for (uint32_t turns = 1 + random_.below(most_turns_in_a_shire); turns != 0 && !ready.empty(); --turns) {
+        if (abort.load(std::memory_order_relaxed)) {
+            return;
+        }
+        Hart* hart = random_.take(ready);
+        // Two harts that keep waking each other give way in the end too.
+        for (uint32_t chain = 0; hart != nullptr; hart = std::exchange(first_, nullptr)) {
+            if (++chain > most_turns_in_a_row) {
+                make_ready(*hart);
+                break;
+            }
+            run_turn(*hart, 1 + random_.below(random_.below(8) == 0 ? short_turn : long_turn));
+            if (hart->status == Status::Ready) {
+                make_ready(*hart);
+            }
+        }
+    }
 }
 
 void Engine::run_in_seeded_order(const std::atomic<bool>& abort) {
-    while ((first_ != nullptr || !ready_.empty()) && !abort.load(std::memory_order_relaxed)) {
-        current_ = std::exchange(first_, nullptr);
-        if (current_ == nullptr) {
-            std::swap(ready_[random_.below(ready_.size())], ready_.back());
-            current_ = ready_.back();
-            ready_.pop_back();
-        }
-        const uint32_t length = shortest_turn << random_.below(turn_doublings);
-        run_turn(*current_, 1 + random_.below(length));
-        if (current_->status == Status::Ready) {
-            ready_.push_back(current_);
+    while (!ready_shires_.empty() && !abort.load(std::memory_order_relaxed)) {
+        const uint32_t index = random_.take(ready_shires_);
+        visit_shire(index, abort);
+        if (ready_[index].empty()) {
+            listed_shires_ &= ~(1U << index);
+        } else {
+            ready_shires_.push_back(index);
         }
     }
 }
@@ -203,10 +240,6 @@ Ticks Engine::run_minion(uint32_t minion, Ticks until) {
 }
 
 void Engine::run_in_time_order(const std::atomic<bool>& abort) {
-    minion_times_.assign(minion_count, never);
-    for (const Hart* hart : ready_) {
-        minion_times_[hart->minion()] = 0;
-    }
     Ticks until = 0;
     while (!abort.load(std::memory_order_relaxed)) {
         const Ticks earliest = std::ranges::min(minion_times_);

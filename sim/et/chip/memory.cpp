@@ -79,8 +79,9 @@ std::byte* Memory::reach(Hart& hart, uint64_t address) {
         coherence.write(hart, place, path);
     }
     if constexpr (path == Path::Cached) {
-        if (access == Access::Store) {
-            hart.writable_slots |= 1U << tag % Hart::checked_lines;
+        // A fence leaves the stack's lines writable, which spares most stores the slow path.
+        if (const uint32_t slot = 1U << tag % Hart::checked_lines; access == Access::Store) {
+            hart.writable_slots = hart.on_stack(address) ? hart.writable_slots & ~slot : hart.writable_slots | slot;
         }
         const bool writable = access == Access::Store || checked.writable == tag;
         checked = {tag, writable ? tag : CheckedLine::none, place.bytes - address % line_bytes};

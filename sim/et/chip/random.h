@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
+#include <vector>
 
 namespace npu::sim::et {
 
@@ -18,6 +20,14 @@ public:
     }
 
     uint32_t below(uint64_t limit) { return static_cast<uint32_t>((next() >> 32) * limit >> 32); }
+
+    /// Removes one of the values, and gives it.
+    template <class T>
+    T take(std::vector<T>& values) {
+        const T value = std::exchange(values[below(values.size())], T(values.back()));
+        values.pop_back();
+        return value;
+    }
 
 private:
     uint64_t state_;

@@ -9,10 +9,16 @@
 
 namespace npu::sim::et {
 
-inline void* map_zeros(size_t bytes) {
+/// Huge pages spare the host's TLB, and cost more to touch first.
+enum class Pages : bool { Small, Huge };
+
+inline void* map_zeros(size_t bytes, Pages pages) {
     void* mapping = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (mapping == MAP_FAILED) {
         throw std::system_error(errno, std::generic_category(), "no address space for the simulated ET-SoC-1");
+    }
+    if (pages == Pages::Huge) {
+        madvise(mapping, bytes, MADV_HUGEPAGE);
     }
     return mapping;
 }
@@ -20,7 +26,8 @@ inline void* map_zeros(size_t bytes) {
 template <class T>
 class SparseArray {
 public:
-    explicit SparseArray(size_t count) : bytes_(count * sizeof(T)), data_(static_cast<T*>(map_zeros(bytes_))) {}
+    explicit SparseArray(size_t count, Pages pages = Pages::Small)
+        : bytes_(count * sizeof(T)), data_(static_cast<T*>(map_zeros(bytes_, pages))) {}
     ~SparseArray() { munmap(data_, bytes_); }
     SparseArray(const SparseArray&) = delete;
     SparseArray& operator=(const SparseArray&) = delete;

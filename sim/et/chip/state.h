@@ -141,11 +141,12 @@ struct alignas(line_bytes) Hart {
     uint16_t tensor_errors = 0;
     std::array<uint16_t, 2> credits{};
 
-    uint32_t writable_slots = 0;  ///< Of `checked`: those stored to since the last fence.
+    uint32_t writable_slots = 0;  ///< Of `checked`: those outside the stack that were stored to since the last fence.
     uint32_t urgent_evictions = 0;
     uint64_t unfenced_store = 0;     ///< The address of a store past the L1, or 0.
     uint64_t unwaited_eviction = 0;  ///< The address of any eviction that dropped a copy, or 0.
     uint64_t stack_bottom = 0;
+    uint64_t stack_top = 0;
 
     std::array<CheckedLine, checked_lines> checked;
     std::array<Vector, 32> f{};
@@ -153,6 +154,7 @@ struct alignas(line_bytes) Hart {
     /// The last unwaited cache operations that wrote data back or dropped a stale copy.
     std::array<uint64_t, remembered_evictions> urgent_addresses{};
 
+    [[nodiscard]] bool on_stack(uint64_t address) const { return address >= stack_bottom && address < stack_top; }
     [[nodiscard]] uint32_t shire() const { return id / harts_per_shire; }
     [[nodiscard]] uint32_t minion() const { return id / 2; }
 };
