@@ -12,7 +12,7 @@ list(TRANSFORM hot PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 # Under the lp64 convention no f register outlives a call, which the hot kernels rely on. They are compiled without the
 # F extension, so that the compiler keeps out of those registers (see isa/packed.h).
 set(machine -mabi=lp64 -mcmodel=medany -mno-relax)
-set(flags -std=c++20 -O2 -Wall -Wextra -ffreestanding -fno-exceptions -fno-rtti -fno-jump-tables -fno-math-errno
+set(flags -std=c++20 -O2 -g -Wall -Wextra -ffreestanding -fno-exceptions -fno-rtti -fno-jump-tables -fno-math-errno
   -ffunction-sections -fdata-sections -I${PROJECT_SOURCE_DIR}/src
   -DNPU_ISA=et -DNPU_LANES=1 "-DNPU_PLATFORM_HEADER=<targets/et/device/isa/platform.h>")
 # That pass would make memcpy call itself, and the attribute would keep the assembler to the compiler's extensions.

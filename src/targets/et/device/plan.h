@@ -97,6 +97,7 @@ struct MatMulPlan {
     uint32_t on_engine;
     Activation activation;
     uint32_t rows, depth, columns;
+    uint32_t panels, tiles, tile_bytes, jobs;  // follow from the rest, and spare 2,048 harts the arithmetic
     uint32_t batches[2];
     uint32_t repeats[2];  // batches that share a matrix
     uint32_t block_columns, blocks;

@@ -17,6 +17,9 @@ using namespace matmul_layout;
 /// The vector units read the weights again for each column, and gain nothing from larger blocks.
 constexpr uint32_t kMostVectorColumns = 8;
 
+/// Of a split. With fewer, a worker would spend more on finding its tiles than on them.
+constexpr uint32_t kFewestTiles = 4;
+
 /// What it costs to start and end a unit, and to add one more split to a line of results.
 constexpr double kUnitCycles = 1500, kSplitCycles = 100;
 constexpr double kStagingCyclesATile = 250;
@@ -34,13 +37,15 @@ uint32_t workers_of(const MatMulPlan& plan) {
     return plan.on_engine != 0 ? kMinions : kHarts;
 }
 
-/// One worker's time for a tile of weights and a block's columns. A lone worker also waits long for memory.
+/// One worker's time for a tile of weights and a block's columns. The engine shares the scratchpad's banks with the
+/// filling of its chunks, and nibbles take long to widen.
 double tile_cycles(const MatMulPlan& plan) {
-    const double lines = static_cast<double>(plan.format.tile_bytes()) / kLine;
+    const double lines = static_cast<double>(plan.format.expanded().tile_bytes()) / kLine;
     if (plan.on_engine == 0) {
-        return lines * 300 + plan.block_columns * 600.0;
+        return lines * 50 + plan.block_columns * 500.0;
     }
-    return std::max(lines * 45, plan.block_columns * (plan.format.bits == 32 ? 68.0 : 34.0));
+    const double product = plan.block_columns * (plan.format.bits == 32 ? 68.0 : 34.0) + lines * 32;
+    return std::max(product, plan.format.bits == 4 ? lines * 110 : 0);
 }
 
 uint64_t staged_bytes(const MatMulPlan& plan, uint32_t columns) {
@@ -57,7 +62,7 @@ double choose_splits(MatMulPlan& plan) {
     double least = std::numeric_limits<double>::infinity();
     // A split starts at an even tile, which the staged codes need.
     for (uint32_t wanted = 1; wanted <= workers && wanted * plan.matrices <= most_units; ++wanted) {
-        const auto split_tiles = static_cast<uint32_t>(parts_of(tiles, uint64_t{2} * wanted) * 2);
+        const auto split_tiles = std::max(static_cast<uint32_t>(parts_of(tiles, uint64_t{2} * wanted) * 2), kFewestTiles);
         const auto splits = static_cast<uint32_t>(parts_of(tiles, split_tiles));
         const uint32_t panel_units = splits * plan.matrices;
         const uint32_t round_panels = std::min(plan.range_panels, most_units / panel_units);
@@ -147,8 +152,12 @@ std::optional<Task> make_task(MatMulPlan plan, uint32_t shires) {
     if (!choose_blocks(plan, shires) || jobs_of(plan) > kMaxExtent) {
         return std::nullopt;
     }
+    plan.panels = static_cast<uint32_t>(parts_of(plan.rows, kPanelRows));
+    plan.tiles = tiles_of(plan);
+    plan.tile_bytes = plan.format.tile_bytes();
+    plan.jobs = static_cast<uint32_t>(jobs_of(plan));
     const uint64_t units = uint64_t{plan.round_panels} * plan.matrices * plan.splits;
-    const Crew crew = {static_cast<uint8_t>(std::min<uint64_t>(jobs_of(plan), shires)),
+    const Crew crew = {static_cast<uint8_t>(std::min(plan.jobs, shires)),
                        static_cast<uint8_t>(plan.on_engine != 0 ? kHarts : std::min<uint64_t>(units, kHarts))};
     return Task{.kernel = Kernel::MatMul, .crew = crew, .matmul = plan};
 }

@@ -95,9 +95,9 @@ void fill_chunk(const MatMulPlan& plan, const Unit& unit, uint32_t first, uint32
     } else if (!format.is_packed) {
         copy_rows(plan, unit, first, tiles, chunk);
     } else if (format.bits == 4) {
-        widen_nibbles(format, unit.tile(format, first), tiles * format.tile_groups(), chunk);
+        widen_nibbles(format, unit.tile(plan, first), tiles * format.tile_groups(), chunk);
     } else {
-        copy_lines(unit.tile(format, first), tiles * format.tile_bytes() / kLine, chunk);
+        copy_lines(unit.tile(plan, first), tiles * plan.tile_bytes / kLine, chunk);
     }
     wait(Event::LoadToScratchpad);
     if (!format.is_packed || format.bits == 4) {

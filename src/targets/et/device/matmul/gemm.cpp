@@ -43,7 +43,7 @@ void feed(const Job& job, uint32_t minion) {
 void drive(const Job& job, uint32_t minion) {
     const PanelFormat format = job.plan.format;
     const uint32_t width = format.tile_columns();
-    const uint32_t staged_bytes = format.staged_bytes(job.tiles);
+    const uint32_t staged_bytes = format.staged_bytes(job.plan.tiles);
     for_each_chunk(job, minion, [&](const Unit& unit, uint32_t first, uint32_t tiles, Address chunk, uint32_t) {
         take(Credit::Chunk);
         ChunkProduct product = {chunk, matmul_layout::kStaged, unit.sums, 0, first, tiles};
@@ -59,7 +59,19 @@ void drive(const Job& job, uint32_t minion) {
 
 }  // namespace
 
-void multiply_on_engine(const Hart& hart, const Job& job) {
+void prefetch_for_engine(const Hart& hart, const Job& job) {
+    if (job.plan.format.is_packed && hart.slot - kMinions < job.units()) {
+        const Unit unit(job, hart.slot - kMinions);
+        prefetch(Level::L3, unit.tile(job.plan, unit.begin),
+                 lesser((unit.end - unit.begin) * job.plan.tile_bytes, matmul_layout::kChunkBytes / 2));
+    }
+}
+
+void multiply_on_engine(const Hart& hart, const Job& job, bool awaits_input) {
+    if (awaits_input) {
+        prefetch_for_engine(hart, job);
+        hart.meet_shire();
+    }
     hart.slot < kMinions ? drive(job, hart.slot) : feed(job, hart.slot - kMinions);
 }
 

@@ -12,6 +12,9 @@ constexpr uint32_t kInput = 12;  // eight registers
 
 constexpr uint32_t kTileInputBytes = kTileDepth * sizeof(float);
 
+/// How much of a unit a hart asks for ahead. All 64 of a shire's fit its L2.
+constexpr uint32_t kEarlyBytes = 64 * kLine;
+
 template <uint32_t Offset, uint32_t R>
 NPU_INLINE void load_weights(Address from) {
     load_cached<Offset>(v<R>, from);
@@ -106,8 +109,7 @@ void multiply_groups(Address weights, Address input, Address input_end, uint32_t
     }
 }
 
-void multiply_column(PanelFormat format, const Unit& unit, Address input, Address input_end) {
-    const Address weights = unit.tile(format, unit.begin);
+NPU_INLINE void multiply_column(PanelFormat format, Address panel, Address weights, Address input, Address input_end) {
     pairwise<kSums>([](auto sum) { clear(sum); });
     if (format.bits == 8) {
         format.has_offsets ? multiply_groups<8, true>(weights, input, input_end, format.group)
@@ -119,7 +121,7 @@ void multiply_column(PanelFormat format, const Unit& unit, Address input, Addres
         pairwise<kGroupSums>([](auto sum) { clear(sum); });
         format.bits == 16 ? multiply_float_tiles<16>(weights, input, input_end)
                           : multiply_float_tiles<32>(weights, input, input_end);
-        load_weights<0, kWeights>(unit.weights);
+        load_weights<0, kWeights>(panel);
         pairwise<kSums, kGroupSums, kWeights>([](auto sum, auto other, auto factor) {
             add(sum, sum, other);
             multiply(sum, sum, factor);
@@ -130,32 +132,45 @@ void multiply_column(PanelFormat format, const Unit& unit, Address input, Addres
 }  // namespace
 
 void stage_for_vectors(const Hart& hart, const Job& job) {
-    const Operand& input = job.plan.input;
-    const uint32_t padded = job.tiles * kTileDepth;
+    const MatMulPlan& plan = job.plan;
+    const uint32_t padded = plan.tiles * kTileDepth;
     const uint32_t step = hart.task->crew.harts * kLineFloats;
     uint32_t first = hart.slot * kLineFloats;
-    for (uint32_t column = 0; column < job.columns; ++column, first -= padded) {
-        const Address staged = matmul_layout::kStaged + uint64_t{column} * job.tiles * kTileInputBytes;
-        for (; first < padded; first += step) {
-            read<0>(input, job.position(column).in(input), first, job.plan.depth - lesser(first, job.plan.depth));
+    Address staged = matmul_layout::kStaged;
+    for (uint32_t column = 0; column < job.columns; ++column, first -= padded, staged += padded * sizeof(float)) {
+        const Address row = job.position(column).in(plan.input);
+        const Address lines = staged + first * sizeof(float);
+        uint32_t count = 0;
+        for (; first < padded; first += step, ++count) {
+            read<0>(plan.input, row, first, plan.depth - lesser(first, plan.depth));
             store_line<0>(staged + first * sizeof(float));
-            publish(staged + first * sizeof(float));
         }
+        publish(lines, count, step * sizeof(float));
     }
 }
 
-void multiply_on_vectors(const Hart& hart, const Job& job) {
+void multiply_on_vectors(const Hart& hart, const Job& job, bool awaits_input) {
+    const MatMulPlan& plan = job.plan;
     for (uint32_t number = hart.slot; number < job.units(); number += hart.task->crew.harts) {
         const Unit unit(job, number);
+        const Address weights = unit.tile(plan, unit.begin);
+        prefetch(Level::L2, weights, lesser((unit.end - unit.begin) * plan.tile_bytes, kEarlyBytes));
+        if (awaits_input) {
+            hart.meet_shire();
+            awaits_input = false;
+        }
         const uint64_t bytes = uint64_t{unit.end - unit.begin} * kTileInputBytes;
         Address input = matmul_layout::kStaged + uint64_t{unit.begin} * kTileInputBytes;
-        for (uint32_t column = 0; column < job.columns; ++column, input += uint64_t{job.tiles} * kTileInputBytes) {
-            multiply_column(job.plan.format, unit, input, input + bytes);
+        for (uint32_t column = 0; column < job.columns; ++column, input += uint64_t{plan.tiles} * kTileInputBytes) {
+            multiply_column(plan.format, unit.weights, weights, input, input + bytes);
             store_line<kSums>(unit.sums + uint64_t{column} * kLine);
             evict(Level::L2, input, bytes);
         }
         publish(unit.sums, job.columns);
         wait(Event::CacheOperations);
+    }
+    if (awaits_input) {
+        hart.meet_shire();
     }
 }
 

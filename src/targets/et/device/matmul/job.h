@@ -15,8 +15,7 @@ struct Position {
 
 struct Job {
     const MatMulPlan& plan;
-    uint32_t tiles;   // of the whole depth
-    uint64_t matrix;  // bytes into the weights
+    uint64_t matrix = 0;  // bytes into the weights
 
     // The block.
     uint32_t columns = 0;
@@ -48,7 +47,7 @@ struct Job {
 struct Unit {
     NPU_INLINE Unit(const Job& job, uint32_t number)
         : begin(number % job.plan.splits * job.plan.split_tiles),
-          end(lesser(begin + job.plan.split_tiles, job.tiles)),
+          end(lesser(begin + job.plan.split_tiles, job.plan.tiles)),
           sums(job.sums_of(number)) {
         const uint32_t panel = number / job.plan.splits;
         const uint32_t gated = job.plan.matrices - 1;
@@ -57,8 +56,8 @@ struct Unit {
     }
 
     /// In packed weights.
-    [[nodiscard]] NPU_INLINE Address tile(PanelFormat format, uint32_t number) const {
-        return weights + format.head_bytes() + uint64_t{number} * format.tile_bytes();
+    [[nodiscard]] NPU_INLINE Address tile(const MatMulPlan& plan, uint32_t number) const {
+        return weights + plan.format.head_bytes() + uint64_t{number} * plan.tile_bytes;
     }
 
     uint32_t begin, end;  // tiles
@@ -71,12 +70,15 @@ struct Unit {
 uint32_t list_columns(Hart& hart, const MatMulPlan& plan, uint32_t expert);
 
 /// Every hart of the task calls one of these pairs. The first puts the block's input in the scratchpad, and the second
-/// leaves the sums of a round there. The shire meets after each.
+/// leaves the sums of a round there. With `awaits_input` it meets the shire first, once it has asked for weights.
 void stage_for_vectors(const Hart& hart, const Job& job);
-void multiply_on_vectors(const Hart& hart, const Job& job);
+void multiply_on_vectors(const Hart& hart, const Job& job, bool awaits_input);
 
 void stage_for_engine(const Hart& hart, const Job& job);
-void multiply_on_engine(const Hart& hart, const Job& job);
+void multiply_on_engine(const Hart& hart, const Job& job, bool awaits_input);
+
+/// Has the second harts ask for the first chunks of a round, which then travel while the harts do something else.
+void prefetch_for_engine(const Hart& hart, const Job& job);
 
 /// The tiles that fit a chunk. Two tiles share a line of the staged input, so the number is even.
 NPU_INLINE uint32_t tiles_in_chunk(PanelFormat format) {

@@ -8,71 +8,61 @@ namespace {
 
 constexpr uint32_t kResult = 0, kUp = 2, kTerm = 4;
 
-/// How much of its first unit a hart asks for before the input is staged.
-constexpr uint32_t kEarlyBytes = 32 * kLine;
-
+/// Returns where the next matrix's sums start.
 template <uint32_t R>
-NPU_INLINE void add_splits(const Job& job, uint32_t matrix, uint32_t column, uint32_t splits) {
+NPU_INLINE Address add_splits(Address line, uint64_t stride, uint32_t splits) {
     pairwise<R>([](auto sum) { clear(sum); });
-    const uint64_t stride = uint64_t{job.plan.block_columns} * kLine;
-    Address line = job.sums_of(matrix * job.plan.splits) + uint64_t{column} * kLine;
     for (uint32_t split = 0; split < splits; ++split, line += stride) {
         load_line<kTerm>(line);
         pairwise<R, kTerm>([](auto sum, auto term) { add(sum, sum, term); });
     }
+    return line;
 }
 
-/// With no splits the products are zero.
-void finish(const Hart& hart, const Job& job, uint32_t splits) {
+/// A hart takes every so many panels of one column. With no splits the products are zero.
+[[gnu::noinline]] void finish(const Hart& hart, const Job& job, uint32_t splits) {
     const MatMulPlan& plan = job.plan;
-    for (uint32_t item = hart.slot; item < job.panels * job.columns; item += hart.task->crew.harts) {
-        const uint32_t panel = item % job.panels;
-        const uint32_t column = item / job.panels;
-        const uint32_t first = (job.first_panel + panel) * kPanelRows;
-        const uint32_t count = plan.rows - first;
+    const uint32_t harts = hart.task->crew.harts;
+    const uint32_t sharers = greater(harts / job.columns, 1U);
+    const uint64_t stride = uint64_t{plan.block_columns} * kLine;
+    const uint64_t panel_stride = stride * plan.matrices * plan.splits;
+    for (uint32_t item = hart.slot; item < job.columns * sharers; item += harts) {
+        const uint32_t column = item % job.columns;
         const Position at = job.position(column);
-        add_splits<kUp>(job, panel * plan.matrices, column, splits);
-        for (const Operand& addend : plan.addends) {
-            if (addend.present()) {
-                read<kTerm>(addend, at.in(addend), first, count);
-                pairwise<kUp, kTerm>([](auto sum, auto term) { add(sum, sum, term); });
-            }
-        }
-        if (plan.matrices == 2) {
-            add_splits<kResult>(job, 2 * panel + 1, column, splits);
-            activate(plan.activation);
-            pairwise<kResult, kUp>([](auto gate, auto up) { multiply(gate, gate, up); });
-        } else {
-            pairwise<kResult, kUp>([](auto result, auto sum) { copy(result, sum); });
-            if (plan.activation != Activation::None) {
+        const Address output = at.in(plan.output);
+        const Address addends[] = {plan.addends[0].present() ? at.in(plan.addends[0]) : 0,
+                                   plan.addends[1].present() ? at.in(plan.addends[1]) : 0};
+        const Address sums = job.sums + uint64_t{column} * kLine;
+        for (uint32_t panel = item / job.columns; panel < job.panels; panel += sharers) {
+            const uint32_t first = (job.first_panel + panel) * kPanelRows;
+            const uint32_t count = plan.rows - first;
+            const Address gate_sums = add_splits<kUp>(sums + panel * panel_stride, stride, splits);
+            unroll<2>(NPU_STEP(I) {
+                if (addends[I] != 0) {
+                    read<kTerm>(plan.addends[I], addends[I], first, count);
+                    pairwise<kUp, kTerm>([](auto sum, auto term) { add(sum, sum, term); });
+                }
+            });
+            if (plan.matrices == 2) {
+                add_splits<kResult>(gate_sums, stride, splits);
                 activate(plan.activation);
+                pairwise<kResult, kUp>([](auto gate, auto up) { multiply(gate, gate, up); });
+            } else {
+                pairwise<kResult, kUp>([](auto result, auto sum) { copy(result, sum); });
+                if (plan.activation != Activation::None) {
+                    activate(plan.activation);
+                }
             }
-        }
-        write<kResult>(plan.output, at.in(plan.output), first, count);
-    }
-}
-
-/// The weights then travel while the harts are busy with the input, or with the last round's sums.
-void ask_for_weights(const Hart& hart, const Job& job) {
-    const MatMulPlan& plan = job.plan;
-    const uint32_t number = plan.on_engine != 0 ? hart.slot - kMinions : hart.slot;
-    if (plan.format.is_packed && number < job.units()) {
-        const Unit unit(job, number);
-        const uint32_t bytes = (unit.end - unit.begin) * plan.format.tile_bytes();
-        const Address first = unit.tile(plan.format, unit.begin);
-        if (plan.on_engine != 0) {
-            prefetch(Level::L3, first, lesser(bytes, matmul_layout::kChunkBytes / 2));
-        } else {
-            prefetch(Level::L2, first, lesser(bytes, kEarlyBytes));
+            write<kResult>(plan.output, output, first, count);
         }
     }
 }
 
 /// Runs the rounds of one block. `half` is that of the sums which the next round takes.
-void multiply_block(const Hart& hart, Job& job, uint32_t range, bool has_matrix, uint32_t& half) {
+NPU_INLINE void multiply_block(const Hart& hart, Job& job, uint32_t range, bool has_matrix, uint32_t& half) {
     const MatMulPlan& plan = job.plan;
     const uint32_t begin = range * plan.range_panels;
-    const uint32_t end = lesser(begin + plan.range_panels, divide_up(plan.rows, kPanelRows));
+    const uint32_t end = lesser(begin + plan.range_panels, plan.panels);
     const auto set_round = [&](Job& round, uint32_t first) {
         round.first_panel = first;
         round.panels = lesser(plan.round_panels, end - first);
@@ -85,24 +75,26 @@ void multiply_block(const Hart& hart, Job& job, uint32_t range, bool has_matrix,
             continue;
         }
         if (first == begin) {
-            ask_for_weights(hart, job);
             plan.on_engine != 0 ? stage_for_engine(hart, job) : stage_for_vectors(hart, job);
-            hart.meet_shire();
         }
-        plan.on_engine != 0 ? multiply_on_engine(hart, job) : multiply_on_vectors(hart, job);
+        plan.on_engine != 0 ? multiply_on_engine(hart, job, first == begin) : multiply_on_vectors(hart, job, first == begin);
         if (first + plan.round_panels < end) {
-            Job next = job;
-            set_round(next, first + plan.round_panels);
-            ask_for_weights(hart, next);
             hart.report_progress();
+            if (plan.on_engine != 0) {
+                Job next = job;
+                set_round(next, first + plan.round_panels);
+                prefetch_for_engine(hart, next);
+            }
         }
         hart.meet_shire();
         half ^= 1;
-        finish(hart, job, plan.splits);
+        if (job.columns > 1 || hart.slot < job.panels) {
+            finish(hart, job, plan.splits);
+        }
     }
 }
 
-void multiply_expert(Hart& hart, Job& job, uint32_t expert, uint32_t range, uint32_t& half) {
+[[gnu::noinline]] void multiply_expert(Hart& hart, Job& job, uint32_t expert, uint32_t range, uint32_t& half) {
     const MatMulPlan& plan = job.plan;
     const uint32_t columns = list_columns(hart, plan, expert);
     job.matrix = expert * plan.matrix_stride[0];
@@ -116,10 +108,9 @@ void multiply_expert(Hart& hart, Job& job, uint32_t expert, uint32_t range, uint
 }  // namespace
 
 void run_matmul(Hart& hart, const MatMulPlan& plan) {
-    const uint32_t jobs = plan.ranges * plan.blocks * plan.batches[0] * plan.batches[1];
     uint32_t half = 0;
-    for (uint32_t number = hart.shire; number < jobs; number += hart.task->crew.shires) {
-        Job job = {plan, divide_up(plan.depth, kTileDepth), 0};
+    for (uint32_t number = hart.shire; number < plan.jobs; number += hart.task->crew.shires) {
+        Job job = {plan};
         uint32_t range = number;
         if (number >= plan.ranges) {  // a division takes 40 cycles, and most products of one column need none
             const uint32_t block = number / plan.ranges;

@@ -16,7 +16,7 @@ constexpr uint64_t kStepBytes = uint64_t{kMostLines} * kLine;
 /// The most harts that share a column.
 constexpr uint32_t kMostParts = 8;
 
-/// A power of two, so that 16 tiles of F32 and the lines of one request are whole.
+/// In F32 these are the 16 lines of one request.
 constexpr uint32_t kPrefetchTiles = 8;
 
 /// One hart's tiles of one column.
@@ -33,18 +33,30 @@ public:
     /// Calls `body(tile)` with each tile in the pairs `kLow` and `kHigh`.
     template <class Body>
     NPU_INLINE void for_each_tile(bool prefetches, Body body) const {
+        // Whole tiles of F32 get a loop that needs no memory but theirs: they would push any other line out of the L1.
+        const uint32_t whole_end = is_half_ ? begin_ : lesser(end_, depth_ / kTileDepth);
         if (prefetches) {
             ask_for(begin_);
         }
-        for (uint32_t tile = begin_; tile < end_; ++tile) {
-            if (prefetches && (tile - begin_) % kPrefetchTiles == 0) {
+        for (uint32_t tile = begin_; tile < end_;) {
+            if (prefetches) {
                 ask_for(tile + kPrefetchTiles);
             }
-            const uint32_t count = depth_ - tile * kTileDepth;
-            const Address from = address(tile);
-            read_cached<kLow>(from, count, is_half_);
-            read_cached<kHigh>(from + uint64_t{kLineFloats} * step_, count - lesser(count, kLineFloats), is_half_);
-            body(tile);
+            const uint32_t stop = lesser(tile + kPrefetchTiles, end_);
+            const uint32_t whole_stop = lesser(stop, whole_end);
+            for (Address from = address(tile); tile < whole_stop; ++tile, from += kTileDepth * sizeof(float)) {
+                load_cached(v<kLow>, from);
+                load_cached<kLine>(v<kHigh>, from);
+                load_cached<kVector>(v<kLow + 1>, from);
+                load_cached<kLine + kVector>(v<kHigh + 1>, from);
+                body(tile);
+            }
+            for (; tile < stop; ++tile) {
+                const uint32_t count = depth_ - tile * kTileDepth;
+                read_cached<kLow>(address(tile), count, is_half_);
+                read_cached<kHigh>(address(tile) + uint64_t{kLineFloats} * step_, count - lesser(count, kLineFloats), is_half_);
+                body(tile);
+            }
         }
     }
 
@@ -98,7 +110,7 @@ void stage_group_sums(PanelFormat format, uint32_t tile, Address sums) {
 void stage_codes(const Job& job, const Stretch& stretch, Address staged, uint32_t column) {
     const PanelFormat format = job.plan.format;
     const Address sums =
-        staged + PanelFormat::staged_code_bytes(job.tiles) + uint64_t{column} * format.staged_sum_bytes(job.tiles);
+        staged + PanelFormat::staged_code_bytes(job.plan.tiles) + uint64_t{column} * format.staged_sum_bytes(job.plan.tiles);
     constexpr auto level = v<7>;
     constexpr auto step = v<8>;
     splat(level, 127.0F);
@@ -129,7 +141,7 @@ void stage_codes(const Job& job, const Stretch& stretch, Address staged, uint32_
     for (const uint32_t line : lines) {
         publish(staged + first_pair * kPairBytes + uint64_t{line} * kLine, (stretch.end() + 1) / 2 - first_pair, kPairBytes);
     }
-    publish(sums, format.staged_sum_bytes(job.tiles) / kLine);
+    publish(sums, format.staged_sum_bytes(job.plan.tiles) / kLine);
 }
 
 NPU_INLINE Address line_of(Address staged, uint32_t column, uint32_t step) {
@@ -173,14 +185,14 @@ void stage_for_engine(const Hart& hart, const Job& job) {
     const PanelFormat format = job.plan.format;
     const uint32_t width = format.tile_columns();
     const uint32_t columns = job.columns / width * width + engine_rows(job.columns % width);
-    const uint32_t parts = lesser(kHarts / columns, lesser(job.tiles, kMostParts));
+    const uint32_t parts = lesser(kHarts / columns, lesser(job.plan.tiles, kMostParts));
     const uint32_t column = hart.slot % columns;
     const uint32_t part = hart.slot / columns;
     const bool has_part = part < parts;
     // The row that goes along with four is a copy of the last.
-    const Stretch stretch(job, lesser(column, job.columns - 1), part * job.tiles / parts,
-                          (part + 1) * job.tiles / parts);
-    const Address staged = matmul_layout::kStaged + uint64_t{column / width} * format.staged_bytes(job.tiles);
+    const Stretch stretch(job, lesser(column, job.columns - 1), part * job.plan.tiles / parts,
+                          (part + 1) * job.plan.tiles / parts);
+    const Address staged = matmul_layout::kStaged + uint64_t{column / width} * format.staged_bytes(job.plan.tiles);
     const Address peaks = matmul_layout::kPeaks + uint64_t{column} * kLine;
     if (format.bits == 16) {
         if (has_part) {

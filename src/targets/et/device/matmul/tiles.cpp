@@ -21,13 +21,13 @@ void add_offsets(const Job& job, const ChunkProduct& product, uint32_t rows) {
     constexpr uint32_t kSumLines = 0, kOffsetLines = 16;
     const PanelFormat format = job.plan.format.expanded();
     const uint64_t group_bytes = uint64_t{format.group_lines()} * kLine;
-    const Address sums = product.staged + PanelFormat::staged_code_bytes(job.tiles);
+    const Address sums = product.staged + PanelFormat::staged_code_bytes(job.plan.tiles);
     Address offsets = product.chunk + group_bytes - kLine;
     const uint32_t end = (product.first + product.tiles) * format.tile_groups();
     for (uint32_t group = product.first * format.tile_groups(); group < end;) {
         const uint32_t count = lesser(end - group, kLineFloats - group % kLineFloats);
         engine::load(Event::FirstLoad, kSumLines, rows, sums + uint64_t{group / kLineFloats} * kLine,
-                     format.staged_sum_bytes(job.tiles));
+                     format.staged_sum_bytes(job.plan.tiles));
         engine::load(Event::SecondLoad, kOffsetLines, count, offsets, group_bytes);
         wait(Event::FirstLoad);
         wait(Event::SecondLoad);
