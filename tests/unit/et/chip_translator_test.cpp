@@ -1,4 +1,5 @@
 // A launch without timing runs translated code, and one with timing interprets it. They must agree in every bit.
+#include <algorithm>
 #include <random>
 
 #include "support/property.h"
