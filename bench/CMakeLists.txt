@@ -4,3 +4,7 @@ target_link_libraries(npu-peak PRIVATE Threads::Threads fmt::fmt nlohmann_json::
 npu_find_package(benchmark libbenchmark-dev)
 add_executable(npu-sweep sweep.cpp)
 target_link_libraries(npu-sweep PRIVATE npu-core benchmark::benchmark)
+
+if(NPU_HAS_RISCV)
+  add_subdirectory(et/ours)
+endif()

@@ -50,11 +50,14 @@ def _tidy(database_folder: str, source: Path) -> bool:
 def main(arguments: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(prog="python -m checks.tidy", description=__doc__)
     parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("database", type=Path, help="compile_commands.json")
+    parser.add_argument("database", type=Path, help="compile_commands.json. Those of device code lie beside it.")
     parser.add_argument("sources", type=Path, nargs="+")
     options = parser.parse_args(arguments)
 
-    entries = choose_entries(json.loads(options.database.read_text(encoding="utf-8")))
+    databases = sorted(options.database.parent.glob(f"*{options.database.name}"))
+    entries = choose_entries(
+        entry for path in databases for entry in json.loads(path.read_text(encoding="utf-8"))
+    )
     if unbuilt := [source for source in options.sources if source.resolve() not in entries]:
         for source in unbuilt:
             print(f"{source}: no target compiles it, so it cannot be checked")

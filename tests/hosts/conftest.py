@@ -4,7 +4,7 @@ import pytest
 
 from hosts import prepared
 
-pytest.register_assert_rewrite("expectations", "recording")
+pytest.register_assert_rewrite("expectations", "op_cases", "recording")
 
 
 @pytest.fixture(scope="session")

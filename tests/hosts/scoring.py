@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+import numpy as np
+
 from hosts import prepared
 from hosts.launch import launch
 
@@ -41,3 +43,11 @@ def score(plugin, model_type, logits, *options, text=ENGLISH, settings=None):
 def mean_divergence(run):
     (mean,) = re.findall(r"Mean +KLD: +(\S+)", run.stdout)
     return float(mean)
+
+
+def last_prediction(logits):
+    """The log-probabilities at the end of a file that `score` wrote."""
+    vocabulary = int(np.frombuffer(logits, np.int32, count=1, offset=12)[0])
+    record = logits[-(8 + 2 * (vocabulary + vocabulary % 2)) :]
+    step, least = np.frombuffer(record, np.float32, count=2)
+    return np.frombuffer(record, np.uint16, count=vocabulary, offset=8) * float(step) + float(least)

@@ -1,89 +1,10 @@
-"""llama.cpp's test-backend-ops, which compares single ops and short chains with the CPU's."""
-
-import os
-import re
-from collections import Counter
+"""test-backend-ops on the host target."""
 
 import pytest
 
-from expectations import assert_no_failure, assert_ran_on
-from hosts import prepared
-from hosts.launch import launch
+from op_cases import SLICES, assert_slice_passes, passed_cases
 
 FEWEST_IN_ALL = 13_500
-
-# Leaves out the cases of many megabytes, on which the program spends most of its time.
-SMALL = r"^(?!.*(\[[^\]]*\d{4}|\bn=\d{5}|be1=\d{3}|ne_input=\[128,128))"
-
-# Each slice is a pattern for the cases' parameters, and the fewest cases of each op that must pass:
-# about nine tenths of those in our types. The rest may have parameters that we decline.
-SLICES = {
-    "arithmetic": (
-        SMALL,
-        {"ADD": 100, "SUB": 90, "MUL": 90, "DIV": 90, "SCALE": 13, "CLAMP": 8},
-    ),
-    "activations": (
-        SMALL,
-        {"SWIGLU": 32, "GEGLU": 32, "GELU": 10, "SILU": 10, "TANH": 10, "SIGMOID": 11},
-    ),
-    "norms": ("", {"NORM": 54, "RMS_NORM": 108, "SUM_ROWS": 9}),
-    "rows": (SMALL, {"SOFT_MAX": 79, "ROPE": 325, "ARGSORT": 32, "TOP_K": 88}),
-    "copies": (
-        SMALL,
-        {"GET_ROWS": 126, "SET_ROWS": 250, "CPY": 358, "CONT": 63, "DUP": 6, "IM2COL": 81},
-    ),
-    "functions": (
-        SMALL,
-        dict.fromkeys(("ABS", "SGN", "NEG", "STEP", "ELU", "HARDSIGMOID", "HARDSWISH"), 10)
-        | dict.fromkeys(("EXP", "EXPM1", "SOFTPLUS", "SWIGLU_CLAMP"), 10)
-        | dict.fromkeys(("FLOOR", "CEIL", "ROUND", "TRUNC"), 16)
-        | {"SQR": 5, "SQRT": 5, "LOG": 5, "SWIGLU_OAI": 21},
-    ),
-    "sums": ("", {"SUM": 4, "MEAN": 15, "CUMSUM": 13, "L2_NORM": 27, "GROUP_NORM": 3}),
-    "arrangements": (
-        SMALL,
-        {"CONCAT": 190, "REPEAT": 16, "PAD": 20, "SET": 10, "DIAG": 8, "TRI": 14},
-    ),
-    "solving": ("", {"SOLVE_TRI": 23}),
-    "convolutions": (r"^(?!ne_input=\[256,256)", {"CONV_2D": 1800}),
-    "recurrences": (
-        r"^(?!.*n_seq_tokens=([2-9]\d\d|\d{4}))",
-        {"SSM_CONV": 67, "SSM_SCAN": 11, "RWKV_WKV6": 4, "RWKV_WKV7": 5, "GATED_DELTA_NET": 50}
-        | {"SSM_SCAN_ROLLBACK": 2, "SSM_SCAN_CACHE_FUSION": 7, "GATED_DELTA_NET_CACHE_FUSION": 5},
-    ),
-    "hadamard": (r",m=\d{1,3},", {"MUL_MAT_HADAMARD": 19}),
-    "matmul": (r",m=\d{1,3},n=\d{1,2},k=\d{1,4},bs=\[\d,", {"MUL_MAT": 1130}),
-    "experts": (r"n_mats=(4|\d\d),.*,m=\d{1,3},n=(1|17|33),k=\d{1,3},", {"MUL_MAT_ID": 114}),
-    "attention": (r"^hsk=(64|72|128),.*,kv=113,nb=(1|3|32),", {"FLASH_ATTN_EXT": 530}),
-    "attention-head-sizes": (
-        r"^hsk=(40|80|96|192|256|576),.*,kv=512,nb=3,.*sinks=1",
-        {"FLASH_ATTN_EXT": 97},
-    ),
-    "fused-norms": (SMALL, {"RMS_NORM_MUL_ADD": 49, "ADD_RMS_NORM": 10, "NORM_MUL_ADD": 10}),
-    "fused-rope": (r"ne_a=\[128,32,[18],", {"ROPE_SET_ROWS": 54}),
-    "fused-residual": (r"^type_a=(f16|q4_0),", {"MUL_MAT_ADD": 75}),
-    "fused-gate": (
-        r"^type=(f16|q4_0|q4_K),glu_op=[12],.*use_id=0,.*with_lane_scale=0",
-        {"MUL_MAT_FUSION": 86},
-    ),
-}
-
-
-def passed_cases(plugin, *options, isa="", **limits):
-    """How many cases of each op passed, given that none failed or fell back; and HOST0's stats."""
-    command = [prepared.native_program("test-backend-ops"), "-b", "HOST0", *options]
-    # The program gives a back end half of this many threads, and one would leave the team untested.
-    threads = min(max(len(os.sched_getaffinity(0)), 2), 8)
-    settings = {"TEST_ARG_HARDWARE_CONCURRENCY": str(2 * threads), "GGML_NPU_HOST_ISA": isa}
-    run = launch(command, plugin, settings, **limits)
-    output = assert_no_failure(run)
-
-    # The stats don't say which case fell back, so with any fallback no case can be counted.
-    device = assert_ran_on(run)
-    # A view of half of one row is empty, and those cases pass with no work.
-    passed = Counter(re.findall(r"^ +(\w+)\((?!.*,r=1,v=1).*\): OK$", output, re.MULTILINE))
-    print(f"\n{passed.total():,} cases passed on HOST0: {dict(passed)}")
-    return passed, device
 
 
 # The last ones reach the portable kernels that the tuned ones replace.
@@ -93,10 +14,7 @@ def passed_cases(plugin, *options, isa="", **limits):
     + [(name, "portable") for name in ("matmul", "experts", "attention")],
 )
 def test_a_slice_passes(plugin, name, isa):
-    pattern, fewest = SLICES[name]
-    passed, device = passed_cases(plugin, "-o", ",".join(fewest), "-p", pattern, isa=isa)
-    assert {op: passed[op] for op in fewest if passed[op] < fewest[op]} == {}
-    assert device.submissions >= sum(fewest.values())
+    assert_slice_passes(plugin, name, isa=isa)
 
 
 @pytest.mark.slow

@@ -2,13 +2,14 @@
 
 import os
 
+import numpy as np
 import pytest
 
 from expectations import assert_attention, assert_ran_split, assert_ran_whole
 from hosts import prepared
 from question import ANSWER, TOKENS, ask
 from recording import assert_transcribes
-from scoring import MOST_FOR_F16, MOST_TIMES_THE_CPUS, SHORT, mean_divergence, score
+from scoring import (MOST_FOR_F16, MOST_TIMES_THE_CPUS, SHORT, Text, last_prediction, mean_divergence, score)
 from splits import Split
 
 CARD = "ET0@sim"
@@ -82,10 +83,39 @@ def test_two_cards_answer_in_a_tensor_split(plugin):
     assert ANSWER in run.stdout
 
 
-def decode_steps(plugin, logits, *options, settings):
-    """A prompt's logits, computed token by token."""
-    run = score(plugin, "q8_0", logits, *OPTIONS, *options, text=FEW, settings=settings)
-    return assert_ran_whole(run, settings["GGML_NPU_DEVICES"])
+def decode_steps(plugin, folder, tokens, device=CARD, **settings):
+    """Decodes a text token by token. Returns the stats, and the file of its later predictions."""
+    logits = folder / "logits"
+    text = Text(SHORT.file, chunks=1, chunk_tokens=tokens)
+    options = (*OPTIONS, "--flash-attn", "on", "--ubatch-size", 1)
+    settings["GGML_NPU_DEVICES"] = device
+    run = score(plugin, "q8_0", logits, *options, text=text, settings=settings)
+    return assert_ran_whole(run, device), logits.read_bytes()
+
+
+def test_both_launch_modes_give_the_same_bits(plugin, tmp_path):
+    whole, expected = decode_steps(plugin, tmp_path, 4)
+    by_op, logits = decode_steps(plugin, tmp_path, 4, GGML_ET_UBERKERNEL="0", GGML_NPU_ET_SEED="7")
+    assert whole.submissions == 4
+    assert by_op.submissions > 4 * 300
+    assert len(logits) > 2**16, "more than the header and the tokens"
+    assert logits == expected
+
+
+@pytest.mark.slow
+def test_decode_steps_on_the_vendors_simulator_agree_with_ours(plugin, tmp_path):
+    sysemu = os.environ.get("GGML_NPU_ET_SYSEMU")
+    if not sysemu:
+        pytest.skip("GGML_NPU_ET_SYSEMU does not name the vendor's simulator")
+    _, ours = decode_steps(plugin, tmp_path, 4)
+    device, theirs = decode_steps(plugin, tmp_path, 4, "ET0@sysemu", GGML_NPU_ET_SYSEMU=sysemu)
+    assert (device.submissions, device.faults) == (4, 0)
+    ours, theirs = last_prediction(ours), last_prediction(theirs)
+    divergence = np.sum(np.exp(ours) * (ours - theirs))
+    print(f"\nLog-probabilities differ by {np.abs(ours - theirs).max():.2g} at most")
+    assert ours.argmax() == theirs.argmax()
+    assert abs(divergence) < MOST_FOR_F16
+    assert np.abs(ours - theirs).max() < 0.02
 
 
 @pytest.mark.slow

@@ -36,16 +36,19 @@ def models_passed(output, device):
     return set(re.findall(row, output, re.MULTILINE))
 
 
-def test_every_architecture_agrees_with_the_cpu(plugin, program, loader):
-    run = launch([program, "--seed", 1], plugin, {"LD_PRELOAD": str(loader)})
+@pytest.mark.parametrize("chosen", ["HOST0", pytest.param("ET0@sim", marks=pytest.mark.slow)])
+def test_every_architecture_agrees_with_the_cpu(plugin, program, loader, chosen):
+    settings = {"LD_PRELOAD": str(loader), "GGML_NPU_DEVICES": chosen}
+    run = launch([program, "--seed", 1], plugin, settings, patience_seconds=3600)
     output = assert_no_failure(run)
 
     # Some architectures have ops that we lack. The host keeps them, but a tensor split falls back.
     (device,) = run.devices
-    assert device.name == "HOST0"
+    assert device.name == chosen.partition("@")[0]
+    assert device.faults == 0
     assert set(device.fallback_ops).isdisjoint(device.ops)
-    passed = models_passed(output, "HOST0")
-    print(f"\n{len(passed)} models passed, with {sum(device.ops.values()):,} ops on HOST0")
+    passed = models_passed(output, device.name)
+    print(f"\n{len(passed)} models passed, with {sum(device.ops.values()):,} ops on {chosen}")
     assert passed == models_passed(output, "CPU")
     assert len(passed) >= FEWEST_MODELS
     for op in ("MUL_MAT", "MUL_MAT_ID", "RMS_NORM", "ROPE"):

@@ -33,19 +33,20 @@ class Audit:
 
 
 def audit(chip: Chip, source_folder: Path) -> Audit:
-    """Takes every .cpp under kernels/ in the folder as one device program."""
+    """Takes every .cpp under kernels/ and in the chip's own folder as one device program."""
     sources = sorted((source_folder / "kernels").rglob("*.cpp"))
     if not sources:
         return Audit([f"{source_folder / 'kernels'} has no source"], [])
+    own_sources = sorted((source_folder / chip.own_folder).rglob("*.cpp"))
     try:
-        units = _compile_all(chip, sources, source_folder)
+        units = _compile_all(chip, sources + own_sources, source_folder)
     except CompileError as error:
         return Audit([str(error)], [])
 
     calls = _call_graph(chip, units)
     problems = [*_link_problems(chip, units)]
     for function in calls:
-        problems += _function_problems(chip, function)
+        problems += _function_problems(chip, function, allows_unknown=bool(own_sources))
     try:
         deepest = _deepest_chain(chip, calls)
     except CycleError as error:
@@ -77,7 +78,7 @@ def _link_problems(chip: Chip, units: Sequence[ObjectFile]) -> Iterator[str]:
             yield f"undefined symbol {name} in {next(users, 'data')}"
 
 
-def _function_problems(chip: Chip, function: Function) -> Iterator[str]:
+def _function_problems(chip: Chip, function: Function, allows_unknown: bool) -> Iterator[str]:
     if function.frame is None:
         yield f"the compiler reported no frame for {function.name}"
     elif function.frame.dynamic:
@@ -87,7 +88,7 @@ def _function_problems(chip: Chip, function: Function) -> Iterator[str]:
             yield f"indirect call in {function.name}"
         elif chip.trapping and re.search(chip.trapping, instruction):
             yield f"trapping instruction {instruction.split()[0]} in {function.name}"
-        elif "<unknown>" in instruction:
+        elif "<unknown>" in instruction and not allows_unknown:
             yield f"unknown instruction in {function.name}"
 
 

@@ -17,6 +17,8 @@ class Chip:
     """The patterns are searched for in instructions as llvm-objdump prints them."""
 
     name: str
+    # The chip's own kernels, under src/. They may have instructions that no disassembler knows.
+    own_folder: str
     compiler: tuple[str, ...]
     disassembler_options: tuple[str, ...]
     # Given an object file, the frame of each function by its mangled name.
@@ -55,13 +57,16 @@ def _hexagon_unreported_stack(instruction: str) -> int:
 
 ET = Chip(
     name="ET",
+    own_folder="targets/et/device",
     compiler=(
         "riscv64-unknown-elf-g++",
-        "-march=rv64imfc",
-        "-mabi=lp64f",
+        "-march=rv64imf",
+        "-mabi=lp64",
         "-mcmodel=medany",
         "-mno-relax",
         "-fcallgraph-info=su",
+        "-fno-tree-loop-distribute-patterns",
+        "-DNPU_PLATFORM_HEADER=<targets/et/device/isa/platform.h>",
         "-DNPU_ISA=et",
         "-DNPU_LANES=1",
     ),
@@ -77,6 +82,7 @@ ET = Chip(
 
 HEXAGON = Chip(
     name="Hexagon",
+    own_folder="targets/hexagon/device",
     compiler=(
         "clang++-19",
         "--target=hexagon-unknown-none-elf",
@@ -95,6 +101,7 @@ HEXAGON = Chip(
         "-enable-pipeliner=false",
         "-mllvm",
         "-hexagon-insert=false",
+        "-DNPU_PLATFORM_HEADER=<kernels/math/soft_platform.h>",
         "-DNPU_ISA=hexagon",
         "-DNPU_LANES=32",
     ),

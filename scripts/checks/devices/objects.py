@@ -22,7 +22,6 @@ _FLAGS = (
     # With one section a function, every call to another function has a relocation.
     "-ffunction-sections",
     "-fstack-usage",
-    '-DNPU_PLATFORM_HEADER="kernels/math/soft_platform.h"',
 )
 
 _SYMBOL = re.compile(r"[0-9a-f]+ (?P<flags>.{7}) (?P<section>\S+)\t[0-9a-f]+ .*?(?P<name>\S+)$")

@@ -33,10 +33,10 @@ foreach(source IN LISTS portable hot)
   endif()
   add_custom_command(OUTPUT ${stem}.o
     COMMAND ${NPU_RISCV_GCC} ${architecture} ${machine} ${flags} ${gcc_flags}
-      -fcallgraph-info=su -MD -MF ${stem}.d -MT ${stem}.o -S ${source} -o ${stem}.s
+      -MD -MF ${stem}.d -MT ${stem}.o -S ${source} -o ${stem}.s
     ${pad}
     COMMAND ${NPU_RISCV_GCC} -march=rv64imf ${machine} -c ${stem}.s -o ${stem}.o
-    DEPENDS ${source} pad.cmake DEPFILE ${stem}.d BYPRODUCTS ${stem}.s ${stem}.ci
+    DEPENDS ${source} pad.cmake DEPFILE ${stem}.d BYPRODUCTS ${stem}.s
     COMMENT "Compiling ${name} for the ET-SoC-1" VERBATIM)
   list(APPEND objects ${stem}.o)
   if(source MATCHES "/targets/et/")

@@ -122,7 +122,8 @@ void scale_angles(const RopeParameters& rope) {
         multiply(scaled, angle, constant);
         multiply(angle, angle, share);
         subtract(share, one, share);
-        multiply_add(angle, scaled, share, angle);
+        multiply(scaled, scaled, share);
+        add(angle, angle, scaled);  // unfused, to round as the portable kernel does
     });
 }
 
