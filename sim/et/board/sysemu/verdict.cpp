@@ -42,6 +42,20 @@ std::string line_from(std::string_view log, size_t start) {
     return line;
 }
 
+/// The check for erratum 1.29 gives its two pcs in warnings, just before its finding.
+std::string last_warnings(std::string_view log) {
+    std::string warnings;
+    for (int count = 0; count < 2; ++count) {
+        const size_t start = log.rfind(": WARN ");
+        if (start == kNowhere) {
+            break;
+        }
+        warnings.insert(0, "; after " + line_from(log, start + 2));
+        log = log.substr(0, start);
+    }
+    return warnings;
+}
+
 /// Lines read "CYCLE: LEVEL EMU: [WHO] TEXT", and the first at ERROR or FATAL ends the run.
 std::optional<LaunchResult> complaint_in(std::string_view log) {
     const size_t start = std::min(log.find(": FATAL "), log.find(": ERROR "));
@@ -53,7 +67,7 @@ std::optional<LaunchResult> complaint_in(std::string_view log) {
         return objection(Kind::Deadlock,
                          "sys_emu found every hart that is left waiting, among them " + line_from(log, waiter));
     }
-    return objection(Kind::Violation, "sys_emu objects: " + line);
+    return objection(Kind::Violation, "sys_emu objects: " + line + last_warnings(log.substr(0, start)));
 }
 
 LaunchResult breakdown(std::string_view log, std::optional<int> status) {

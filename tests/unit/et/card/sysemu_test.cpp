@@ -99,7 +99,8 @@ TEST_F(FakeSysemu, DoesNotUndoWhatTheHostWritesDuringALaunch) {
 }
 
 TEST_F(FakeSysemu, FailsTheLaunchAndSaysHowItEnded) {
-    EXPECT_THAT(open("objecting").launch(Kernel::Report).message, HasSubstr("[checker] line 5 is stale;"));
+    EXPECT_THAT(open("objecting").launch(Kernel::Report).message,
+                HasSubstr("[checker] line 5 is stale; after WARN EMU: 0x40 reads it;"));
     EXPECT_THAT(open("crash").launch(Kernel::Report).message, HasSubstr("died of signal 9"));
     EXPECT_THAT(open("confused").launch(Kernel::Report).message,
                 AllOf(HasSubstr("status 3"), HasSubstr("unknown option -flb_check")));
