@@ -1,4 +1,4 @@
-"""Decodes on a simulated ET-SoC-1: how long our simulator takes, and how long it says a card would."""
+"""Decodes on a simulated ET-SoC-1: the simulator's time, and what it says of a card's."""
 
 import json
 
@@ -36,7 +36,7 @@ def main() -> None:
     around = (card.submissions * LAUNCH_SECONDS + card.bytes_out / BUS_BYTES_A_SECOND) / tokens
     print(
         f"Qwen3-0.6B's shapes in q8_0, modelled: {1 / (kernels + around):.1f} tokens/s, from"
-        f" {kernels * 1e3:.2f} ms on the card and {around * 1e3:.2f} ms to launch and fetch the logits"
+        f" {kernels * 1e3:.2f} ms on the card and {around * 1e3:.2f} ms to launch and read"
     )
 
 

@@ -57,7 +57,10 @@ def prefill_macs(architecture: Architecture, tokens: int) -> int:
     )
     visible_pairs = tokens * (tokens + 1) // 2
     # Each pair costs a product with the key and one with the value.
-    return products + architecture.layers * visible_pairs * 2 * architecture.heads * architecture.head_size
+    return (
+        products
+        + architecture.layers * visible_pairs * 2 * architecture.heads * architecture.head_size
+    )
 
 
 def _case(

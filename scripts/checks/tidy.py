@@ -50,7 +50,9 @@ def _tidy(database_folder: str, source: Path) -> bool:
 def main(arguments: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(prog="python -m checks.tidy", description=__doc__)
     parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("database", type=Path, help="compile_commands.json. Those of device code lie beside it.")
+    parser.add_argument(
+        "database", type=Path, help="compile_commands.json. Those of device code lie beside it."
+    )
     parser.add_argument("sources", type=Path, nargs="+")
     options = parser.parse_args(arguments)
 

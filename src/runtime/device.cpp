@@ -35,8 +35,8 @@ Outcome Device::run(Executable& executable, const RunOptions& options) {
     // A run that ends well just as it is reset can't be trusted either.
     if (watchdog_.disarm()) {
         return {Outcome::Kind::Broken, outcome.command,
-                fmt::format("the device made no progress for {} ms (GGML_NPU_TIMEOUT_MS){}{}", settings_.timeout.count(),
-                            outcome.cause.empty() ? "" : ": ", outcome.cause)};
+                fmt::format("the device made no progress for {} ms (GGML_NPU_TIMEOUT_MS){}{}",
+                            settings_.timeout.count(), outcome.cause.empty() ? "" : ": ", outcome.cause)};
     }
     if (outcome.kind == Outcome::Kind::Broken) {
         reset();

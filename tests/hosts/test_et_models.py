@@ -9,7 +9,15 @@ from expectations import assert_attention, assert_ran_split, assert_ran_whole
 from hosts import prepared
 from question import ANSWER, TOKENS, ask
 from recording import assert_transcribes
-from scoring import (MOST_FOR_F16, MOST_TIMES_THE_CPUS, SHORT, Text, last_prediction, mean_divergence, score)
+from scoring import (
+    MOST_FOR_F16,
+    MOST_TIMES_THE_CPUS,
+    SHORT,
+    Text,
+    last_prediction,
+    mean_divergence,
+    score,
+)
 from splits import Split
 
 CARD = "ET0@sim"

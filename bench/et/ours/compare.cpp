@@ -14,7 +14,8 @@ constexpr std::pair<Type, upstream::Type> kTypes[] = {
     {Type::F16, upstream::Type::F16}, {Type::Q8_0, upstream::Type::Q8_0}, {Type::Q4_0, upstream::Type::Q4_0}};
 
 /// Rows and depth: the queries and the output, the keys and values, the gate and up, down, and the head.
-constexpr std::pair<uint32_t, uint32_t> kShapes[] = {{2048, 2048}, {512, 2048}, {8192, 2048}, {2048, 8192}, {128'256, 2048}};
+constexpr std::pair<uint32_t, uint32_t> kShapes[] = {
+    {2048, 2048}, {512, 2048}, {8192, 2048}, {2048, 8192}, {128'256, 2048}};
 
 void print_row(Type type, upstream::Type theirs, uint32_t rows, uint32_t depth, const std::vector<uint32_t>& batches) {
     fmt::print("| {} | {} x {} |", upstream::name_of(theirs), rows, depth);

@@ -13,7 +13,8 @@ uint64_t modelled_cycles(const Product& product, const Tuning& tuning) {
     Settings settings;
     settings.et_timing = true;
     const std::shared_ptr<Card> card = open_card({.family = "ET", .transport = "sim"}, settings);
-    const auto device = std::make_shared<Device>(std::make_unique<CardTarget>("ET0", card, Options{.tuning = tuning}), settings);
+    const auto device =
+        std::make_shared<Device>(std::make_unique<CardTarget>("ET0", card, Options{.tuning = tuning}), settings);
     Draft draft;
     Command command = {.op = Op::MatMul, .destination = 0};
     command.source[matmul_slot::kInput] = 1;

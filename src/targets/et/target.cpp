@@ -75,12 +75,13 @@ CardTarget::CardTarget(std::string name, std::shared_ptr<Card> card, const Optio
 
 Description CardTarget::describe() const {
     const uint32_t shires = count_shires(info_);
-    Description description = {name_,
-                               info_.transport,
-                               fmt::format("ET-SoC-1, {} shire{}, {} MHz", shires, shires == 1 ? "" : "s", info_.megahertz),
-                               info_.total_memory,
-                               card_->info().free_memory,
-                               options_.launches_per_op};
+    Description description = {
+        name_,
+        info_.transport,
+        fmt::format("ET-SoC-1, {} shire{}, {} MHz", shires, shires == 1 ? "" : "s", info_.megahertz),
+        info_.total_memory,
+        card_->info().free_memory,
+        options_.launches_per_op};
     if (info_.transport != "chip") {
         const bool is_ours = info_.transport == "sim";
         description.summary += is_ours ? ", on our simulator" : ", on the vendor's simulator";
@@ -130,7 +131,8 @@ void CardTarget::pack(const View& weights, Layout /*layout*/, Memory& original, 
         to.assign((end - first) * shape.panel_bytes, {});
         original.read(weights.offset + start_of(first), from);
         for (uint64_t panel = first; panel < end; ++panel) {
-            pack_panel(shape, Bytes(from).subspan(start_of(panel) - start_of(first), start_of(panel + 1) - start_of(panel)),
+            pack_panel(shape,
+                       Bytes(from).subspan(start_of(panel) - start_of(first), start_of(panel + 1) - start_of(panel)),
                        to.data() + (panel - first) * shape.panel_bytes);
         }
         packed.write(first * shape.panel_bytes, to);
@@ -166,15 +168,9 @@ std::unique_ptr<Executable> CardTarget::prepare(BoundProgram program) {
     launch->memory = std::make_unique<CardMemory>(card_, bytes.size());
     launch->memory->write(0, bytes);
     const Address start = launch->memory->address();
-    launch->arguments = {start + stages,
-                         start + tasks,
-                         start + views,
-                         start + addresses,
-                         scratch_.address(),
-                         status_.address(),
-                         {},
-                         {}};
-    for (uint8_t shire = 0, place = 0; place < schedule.stages.back().crew.shires; ++shire) {
+    launch->arguments = {
+        start + stages, start + tasks, start + views, start + addresses, scratch_.address(), status_.address(), {}, {}};
+    for (uint8_t shire = 0, place = 0; place < schedule.shires; ++shire) {
         if ((info_.shire_mask >> shire & 1) != 0) {
             launch->shire_mask |= 1U << shire;
             launch->arguments.shires[place] = shire;
@@ -194,8 +190,8 @@ Outcome CardTarget::run(Executable& executable, const RunOptions& /*options*/) {
     if (!std::exchange(status_is_clean_, false)) {
         status_.write(0, std::array<std::byte, sizeof(Status)>{});
     }
-    const LaunchReport report = card_->launch(code_.address(), std::as_bytes(std::span(&launch.arguments, 1)),
-                                              launch.shire_mask);
+    const LaunchReport report =
+        card_->launch(code_.address(), std::as_bytes(std::span(&launch.arguments, 1)), launch.shire_mask);
     status_is_clean_ = report.ok;
     Outcome outcome;
     if (!report.ok) {

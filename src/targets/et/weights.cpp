@@ -68,7 +68,8 @@ struct Lane {
             return bytes;
         };
         for (uint32_t first = 0; first < count; first += 32 / format.bits, word += kLine) {
-            store(word, format.bits == 8 ? four(first) : (four(first) & 0x0f0f0f0f) | (four(first + 4) & 0x0f0f0f0f) << 4);
+            store(word,
+                  format.bits == 8 ? four(first) : (four(first) & 0x0f0f0f0f) | (four(first + 4) & 0x0f0f0f0f) << 4);
         }
     }
 };
@@ -95,7 +96,8 @@ void pack_halves(const std::byte* row, uint32_t depth, std::byte* lane, Widen wi
     const float inverse = std::ldexp(1.0F, -exponent);
     store(lane, std::ldexp(1.0F, exponent));
     for (size_t i = 0; i < depth; ++i) {
-        store(lane + (1 + i / 2) * kLine + i % 2 * 2, kernels::narrow_half(widen(load<uint16_t>(row + 2 * i)) * inverse));
+        store(lane + (1 + i / 2) * kLine + i % 2 * 2,
+              kernels::narrow_half(widen(load<uint16_t>(row + 2 * i)) * inverse));
     }
 }
 
@@ -118,7 +120,8 @@ void pack_panel(const PackedShape& shape, std::span<const std::byte> rows, std::
         } else if (shape.type == Type::F16) {
             pack_halves(rows.data(), shape.depth, lane, [](uint16_t half) { return kernels::widen_half(half); });
         } else if (shape.type == Type::BF16) {
-            pack_halves(rows.data(), shape.depth, lane, [](uint16_t half) { return bits_as<float>(uint32_t{half} << 16); });
+            pack_halves(rows.data(), shape.depth, lane,
+                        [](uint16_t half) { return bits_as<float>(uint32_t{half} << 16); });
         } else {
             kernels::block_readers::read(shape.type, reinterpret_cast<const uint8_t*>(rows.data()),
                                          traits(shape.type).bytes, blocks_in(shape.type, shape.depth),

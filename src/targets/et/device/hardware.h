@@ -14,8 +14,8 @@ inline constexpr uint32_t kShires = 32;   // at most
 inline constexpr uint32_t kMinions = 32;  // of a shire
 inline constexpr uint32_t kHarts = 64;    // of a shire: a minion has two, and only its first drives the matrix engine
 
-inline constexpr uint32_t kLine = 64;       // bytes
-inline constexpr uint32_t kVector = 32;     // bytes
+inline constexpr uint32_t kLine = 64;    // bytes
+inline constexpr uint32_t kVector = 32;  // bytes
 inline constexpr uint32_t kLineFloats = 16;
 
 /// The most lines of one tensor load or cache operation. A larger count spills into the address's bits.

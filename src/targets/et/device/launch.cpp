@@ -35,8 +35,8 @@ NPU_INLINE bool is_in(const Hart& hart, Crew crew) {
     return hart.slot < crew.harts && hart.shire < crew.shires;
 }
 
-/// The last hart of each shire reports it, and the last shire wakes the next stage's crew in the first one. Nobody spins: that would
-/// starve the shire that holds the counter.
+/// The last hart of each shire reports it, and the last shire wakes the next stage's crew in the first one. Nobody
+/// spins: that would starve the shire that holds the counter.
 void end_stage(const Hart& hart, const Stage* stage) {
     settle();
     if (!arrive(kStageBarrier, stage->crew.harts)) {
@@ -55,7 +55,7 @@ void end_stage(const Hart& hart, const Stage* stage) {
     }
     wake(hart.shire == 0 ? kOwnShire : hart.arguments->shires[0], stage[1].crew.harts);
     const auto number = static_cast<uint32_t>(stage + 1 - pointer_to<const Stage>(hart.arguments->stages));
-    atomically<Atomic::Swap>(status.stage, stage[1].tasks != 0 ? number : 0);
+    atomically<Atomic::Swap>(status.stage, number);
     atomically<Atomic::Add>(status.progress, 1);
 }
 
@@ -82,7 +82,7 @@ NPU_INLINE void run_task(Hart& hart, const Task& task) {
 void run_stages(Hart& hart) {
     const auto* const first = pointer_to<const Stage>(hart.arguments->stages);
     const auto* tasks = pointer_to<const Task>(hart.arguments->tasks);
-    for (const Stage* stage = first;; tasks += stage->tasks, ++stage) {
+    for (const Stage* stage = first; stage->tasks != 0; tasks += stage->tasks, ++stage) {
         if (!is_in(hart, stage->crew)) {
             continue;
         }
@@ -92,9 +92,6 @@ void run_stages(Hart& hart) {
         if (stage != first) {
             start_stage(hart, stage->crew);
         }
-        if (stage->tasks == 0) {
-            return;
-        }
         for (const Task* task = tasks; task != tasks + stage->tasks; ++task) {
             if (task->waits_for_scratchpad) {
                 meet(kStageBarrier, stage->crew.harts);
@@ -103,7 +100,9 @@ void run_stages(Hart& hart) {
                 run_task(hart, *task);
             }
         }
-        end_stage(hart, stage);
+        if (stage[1].tasks != 0) {  // after the last, the firmware waits for the harts and evicts their caches
+            end_stage(hart, stage);
+        }
     }
 }
 
@@ -144,6 +143,9 @@ extern "C" [[gnu::section(".text.enter"), gnu::used]] void enter(const Arguments
     Hart hart = {arguments->places[id / kHarts], id % 2 * kMinions + id % kHarts / 2, nullptr, arguments, false};
     enable_all_lanes();
     set<Register::EngineErrors>(0);
+    if (hart.slot + hart.shire == 0) {
+        atomically<Atomic::Swap>(hart.status().stage, 0);
+    }
     run_stages(hart);
     // The engine's errors don't trap, and the firmware doesn't look at them.
     if (const auto errors = static_cast<uint32_t>(get<Register::EngineErrors>()); errors != 0) {
@@ -151,7 +153,7 @@ extern "C" [[gnu::section(".text.enter"), gnu::used]] void enter(const Arguments
         atomically<Atomic::Swap>(hart.status().engine_hart, id);
         hart.has_failed = true;
     }
-    fence();
+    settle();
     call_firmware(Service::Return, hart.has_failed ? -1 : 0);
     __builtin_unreachable();
 }

@@ -177,7 +177,7 @@ struct alignas(kLine) Task {
     };
 };
 
-/// Harts outside a stage's crew sleep through it. The last stage has every hart, and no task.
+/// Harts outside a stage's crew sleep through it. One with no task ends the list.
 struct Stage {
     Crew crew;
     uint8_t tasks = 0;

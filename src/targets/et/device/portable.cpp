@@ -17,8 +17,9 @@ void run_portable(Hart& hart, const Command& command) {
     float* const scratch = pointer_to<float>(arguments.scratch) + size_t{hart.worker()} * kernels::kScratchFloats;
     kernels::Team team = {hart.worker(), hart.workers(), false, scratch, hart.task->command, &hart};
     kernels::Invocation call;
-    kernels::resolve({nullptr, 0, pointer_to<const View>(arguments.views), pointer_to<uint8_t* const>(arguments.buffers)},
-                     command, call);
+    kernels::resolve(
+        {nullptr, 0, pointer_to<const View>(arguments.views), pointer_to<uint8_t* const>(arguments.buffers)}, command,
+        call);
     kernels::run_portable(team, call);
     fence();
     call_firmware(Service::EvictL1, 0, static_cast<int64_t>(Level::L2));

@@ -21,10 +21,10 @@ NPU_INLINE void evaluate(Vector<D> to, Vector<A> at, const float (&coefficients)
 template <uint32_t C, uint32_t S, uint32_t A>
 NPU_INLINE void turn_by(Vector<C> cosine, Vector<S> sine, Vector<A> angle) {
     static constexpr float kPi[] = {3.14159274F, -8.74227766e-8F, -3.43024902e-15F};
-    static constexpr float kSines[] = {1.0F / 6227020800, -1.0F / 39916800, 1.0F / 362880, -1.0F / 5040,
-                                       1.0F / 120,        -1.0F / 6,        1};
-    static constexpr float kCosines[] = {1.0F / 479001600, -1.0F / 3628800, 1.0F / 40320, -1.0F / 720,
-                                         1.0F / 24,        -0.5F,           1};
+    static constexpr float kSines[] = {
+        1.0F / 6227020800, -1.0F / 39916800, 1.0F / 362880, -1.0F / 5040, 1.0F / 120, -1.0F / 6, 1};
+    static constexpr float kCosines[] = {
+        1.0F / 479001600, -1.0F / 3628800, 1.0F / 40320, -1.0F / 720, 1.0F / 24, -0.5F, 1};
     constexpr auto constant = temporary<0>;
     constexpr auto halves = temporary<1>;
     constexpr auto sign = temporary<2>;
@@ -187,7 +187,8 @@ void run_rope(Hart& hart, const RopePlan& plan) {
             continue;
         }
         const bool turns = piece < turned_pieces;
-        const uint32_t first = turns ? piece * kLineFloats : 2 * plan.rope.pairs + (piece - turned_pieces) * kLineFloats;
+        const uint32_t first =
+            turns ? piece * kLineFloats : 2 * plan.rope.pairs + (piece - turned_pieces) * kLineFloats;
         if (turns) {
             set_rotation(plan, token, first);
         }

@@ -11,12 +11,8 @@ using namespace attention_slot;
 AttentionPlan::Cache cache_of(const Scene& scene, const View& view, uint32_t batches, Type engine_type) {
     const Address address = scene.plain(view);
     const bool is_in_lines = (address | view.stride[1] | view.stride[2] | view.stride[3]) % kLine == 0;
-    return {address,
-            {view.stride[1], view.stride[2], view.stride[3]},
-            view.shape[0],
-            batches / view.shape[3],
-            view.type,
-            view.type == engine_type && is_in_lines};
+    return {address,   {view.stride[1], view.stride[2], view.stride[3]}, view.shape[0], batches / view.shape[3],
+            view.type, view.type == engine_type && is_in_lines};
 }
 
 bool is_fetched_in_pieces(const View& view) {

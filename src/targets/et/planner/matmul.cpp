@@ -62,7 +62,8 @@ double choose_splits(MatMulPlan& plan) {
     double least = std::numeric_limits<double>::infinity();
     // A split starts at an even tile, which the staged codes need.
     for (uint32_t wanted = 1; wanted <= workers && wanted * plan.matrices <= most_units; ++wanted) {
-        const auto split_tiles = std::max(static_cast<uint32_t>(parts_of(tiles, uint64_t{2} * wanted) * 2), kFewestTiles);
+        const auto split_tiles =
+            std::max(static_cast<uint32_t>(parts_of(tiles, uint64_t{2} * wanted) * 2), kFewestTiles);
         const auto splits = static_cast<uint32_t>(parts_of(tiles, split_tiles));
         const uint32_t panel_units = splits * plan.matrices;
         const uint32_t round_panels = std::min(plan.range_panels, most_units / panel_units);
@@ -72,7 +73,8 @@ double choose_splits(MatMulPlan& plan) {
                    static_cast<double>(parts_of(panels * plan.block_columns, kHarts) * panel_units) * kSplitCycles;
         };
         const uint32_t whole_rounds = plan.range_panels / round_panels;
-        const double cycles = whole_rounds * round_cycles(round_panels) + round_cycles(plan.range_panels % round_panels);
+        const double cycles =
+            whole_rounds * round_cycles(round_panels) + round_cycles(plan.range_panels % round_panels);
         if (cycles < least) {
             least = cycles;
             plan.split_tiles = split_tiles;
@@ -98,8 +100,7 @@ double cut_into_jobs(MatMulPlan& plan, uint32_t columns, uint32_t shires) {
     const double bytes = tiles * plan.format.tile_bytes() * plan.range_panels * plan.matrices;
     const double staging = tiles * plan.block_columns / kHarts * kStagingCyclesATile;
     const uint64_t blocks_a_shire = parts_of(jobs_of(plan), shires) * blocks / plan.blocks;
-    return static_cast<double>(blocks_a_shire) *
-           (staging + std::max(choose_splits(plan), bytes / kShireBytesACycle));
+    return static_cast<double>(blocks_a_shire) * (staging + std::max(choose_splits(plan), bytes / kShireBytesACycle));
 }
 
 /// Fails if not even the smallest block's input fits the scratchpad.
@@ -216,11 +217,13 @@ std::optional<Task> plan_matmul(const Scene& scene, const Command& command, bool
         plan.batches[d] = input.shape[2 + d];
         plan.repeats[d] = input.shape[2 + d] / weights.shape[2 + d];
     }
-    const bool engine_may = has_dense_rows(input) && (command.parameters.matmul.exact_input == 0 || plan.format.bits == 32);
+    const bool engine_may =
+        has_dense_rows(input) && (command.parameters.matmul.exact_input == 0 || plan.format.bits == 32);
     if (has(command, kExperts) && !set_experts(scene, command, engine_may, plan)) {
         return std::nullopt;
     }
-    const bool is_batch = plan.expert_slots != 0 || plan.columns >= scene.tuning.crossover[static_cast<uint32_t>(weights.type)];
+    const bool is_batch =
+        plan.expert_slots != 0 || plan.columns >= scene.tuning.crossover[static_cast<uint32_t>(weights.type)];
     plan.on_engine = engine_may && (is_batch || !is_packed) ? 1 : 0;
     return plan.on_engine != 0 || is_packed ? make_task(plan, scene.shires) : std::nullopt;
 }

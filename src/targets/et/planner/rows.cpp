@@ -131,13 +131,14 @@ std::optional<Task> plan_norm(const Scene& scene, const Command& command) {
     plan.inverse_length = 1 / static_cast<float>(plan.rows.length);
 
     const uint64_t rows_a_shire = parts_of(plan.rows.count, scene.shires);
-    const uint64_t parts = std::clamp<uint64_t>(std::min(kHarts / rows_a_shire, plan.rows.length / kShortestSpan), 1,
-                                                kMostNormParts);
+    const uint64_t parts =
+        std::clamp<uint64_t>(std::min(kHarts / rows_a_shire, plan.rows.length / kShortestSpan), 1, kMostNormParts);
     plan.span = static_cast<uint32_t>(parts_of(plan.rows.length, parts * kLineFloats) * kLineFloats);
     plan.parts = static_cast<uint32_t>(parts_of(plan.rows.length, plan.span));
     const Crew sharing = {static_cast<uint8_t>(parts_of(plan.rows.count, rows_a_shire)),
                           static_cast<uint8_t>(rows_a_shire * plan.parts)};
-    return Task{.kernel = Kernel::Norm, .crew = plan.parts > 1 ? sharing : scene.crew_of(plan.rows.count), .norm = plan};
+    return Task{
+        .kernel = Kernel::Norm, .crew = plan.parts > 1 ? sharing : scene.crew_of(plan.rows.count), .norm = plan};
 }
 
 std::optional<Task> plan_rope(const Scene& scene, const Command& command) {
@@ -169,7 +170,8 @@ std::optional<Task> plan_rope(const Scene& scene, const Command& command) {
     const uint64_t pieces = uint64_t{plan.pieces()} * plan.tokens * plan.batches;
     const uint64_t runs = std::clamp<uint64_t>(uint64_t{scene.shires} * kMinions / pieces, 1, plan.heads);
     plan.head_run = static_cast<uint32_t>(parts_of(plan.heads, runs));
-    return Task{.kernel = Kernel::Rope, .crew = scene.crew_of(pieces * parts_of(plan.heads, plan.head_run)), .rope = plan};
+    return Task{
+        .kernel = Kernel::Rope, .crew = scene.crew_of(pieces * parts_of(plan.heads, plan.head_run)), .rope = plan};
 }
 
 }  // namespace npu::et

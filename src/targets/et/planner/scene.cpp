@@ -44,7 +44,8 @@ bool Scene::repeating(const Command& command, uint32_t slot, Operand& operand) c
     const View& view = source(command, slot);
     const View& whole = views[command.destination];
     const std::optional<Operand> found = this->operand(view);
-    if (!found || !std::ranges::equal(view.shape, whole.shape, [](uint32_t a, uint32_t b) { return a == b || a == 1; })) {
+    if (!found ||
+        !std::ranges::equal(view.shape, whole.shape, [](uint32_t a, uint32_t b) { return a == b || a == 1; })) {
         return false;
     }
     operand = *found;

@@ -25,7 +25,9 @@ struct Scene {
     uint32_t shires;
     const Tuning& tuning;
 
-    [[nodiscard]] const View& source(const Command& command, uint32_t slot) const { return views[command.source[slot]]; }
+    [[nodiscard]] const View& source(const Command& command, uint32_t slot) const {
+        return views[command.source[slot]];
+    }
     [[nodiscard]] Address plain(const View& view) const;
     [[nodiscard]] Address packed(const View& view) const;
 

@@ -50,10 +50,6 @@ bool uses_scratchpad(const Task& task) {
            (task.kernel == Kernel::Norm && task.norm.parts > 1);
 }
 
-void widen(Crew& crew, Crew other) {
-    crew = {std::max(crew.shires, other.shires), std::max(crew.harts, other.harts)};
-}
-
 }  // namespace
 
 Task plan_task(const Scene& scene, const Command& command) {
@@ -67,7 +63,6 @@ Task plan_task(const Scene& scene, const Command& command) {
 Schedule plan_program(const Scene& scene, std::span<const Command> commands) {
     Schedule schedule;
     schedule.tasks.reserve(commands.size());
-    Stage last = {.crew = {1, kHarts}};
     bool scratchpad_is_used = false;
     for (const Command& command : commands) {
         if (schedule.stages.empty() || (command.flags & command_flag::kBarrier) != 0 ||
@@ -83,10 +78,10 @@ Schedule plan_program(const Scene& scene, std::span<const Command> commands) {
         Stage& stage = schedule.stages.back();
         ++stage.tasks;
         stage.evicts = stage.evicts || task.kernel == Kernel::Portable;
-        widen(stage.crew, task.crew);
-        widen(last.crew, task.crew);
+        stage.crew = {std::max(stage.crew.shires, task.crew.shires), std::max(stage.crew.harts, task.crew.harts)};
+        schedule.shires = std::max<uint32_t>(schedule.shires, task.crew.shires);
     }
-    schedule.stages.push_back(last);
+    schedule.stages.emplace_back();
     return schedule;
 }
 

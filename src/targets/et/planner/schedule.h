@@ -9,7 +9,8 @@ namespace npu::et {
 
 struct Schedule {
     std::vector<Task> tasks;
-    std::vector<Stage> stages;  // the last has all shires that the launch needs
+    std::vector<Stage> stages;
+    uint32_t shires = 1;  // that any stage needs
 };
 
 /// A task depends on its own command alone, so a result is the same in whatever program it is computed.

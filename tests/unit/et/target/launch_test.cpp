@@ -118,7 +118,8 @@ TEST(EtLaunch, AnIndexOutOfRangeFailsOnlyItsGraph) {
     const std::shared_ptr<Device> device = Rig{}.open();
     for (const Type type : {Type::F32, Type::Q4_0}) {  // the hot kernel, and the portable one
         Workbench bench(device);
-        bench.step(Op::GetRows, bench.empty(Type::F32, {32, 2}), {bench.random(type, {32, 3}), bench.integers({2}, {1, 3})});
+        bench.step(Op::GetRows, bench.empty(Type::F32, {32, 2}),
+                   {bench.random(type, {32, 3}), bench.integers({2}, {1, 3})});
         testing::internal::CaptureStderr();
         EXPECT_EQ(bench.run(), FenceState::Failed);
         EXPECT_THAT(testing::internal::GetCapturedStderr(), HasSubstr("an index is out of range"));

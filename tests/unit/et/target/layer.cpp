@@ -57,9 +57,9 @@ Build rope(RopeMode mode, Shape shape, uint32_t pairs, int32_t first_position, b
     return [=](Workbench& bench) {
         std::vector<float> factors(pairs);
         std::iota(factors.begin(), factors.end(), 1.0F);
-        const std::vector<TensorId> sources = {bench.random(Type::F32, shape), counting(bench, shape[2], first_position),
-                                               bench.floats(Type::F32, {pairs}, factors),
-                                               cache ? counting(bench, shape[2], 2) : kAbsent};
+        const std::vector<TensorId> sources = {
+            bench.random(Type::F32, shape), counting(bench, shape[2], first_position),
+            bench.floats(Type::F32, {pairs}, factors), cache ? counting(bench, shape[2], 2) : kAbsent};
         bench.step(Op::Rope, cache ? bench.random(Type::F16, {shape[0] * shape[1], shape[2] + 3}) : sources[0], sources,
                    rope_parameters(mode, pairs));
     };
@@ -74,7 +74,8 @@ Build layer(Type type, uint32_t tokens) {
             return reshaped(bench, tensor, {kHead, kHeads, rows}, swaps_rows);
         };
         const TensorId state = activations(), a = activations(), b = activations(), c = activations();
-        const TensorId keys = bench.random(Type::F16, {kWidth, kKeys}), values = bench.random(Type::F16, {kWidth, kKeys});
+        const TensorId keys = bench.random(Type::F16, {kWidth, kKeys}),
+                       values = bench.random(Type::F16, {kWidth, kKeys});
         const TensorId places = counting(bench, tokens, 5);
         const Parameters turn = rope_parameters(RopeMode::Halves, kHead / 2);
         for (uint32_t repeat = 0; repeat < 2; ++repeat) {

@@ -26,7 +26,8 @@ void for_each_type(Body body) {
 TEST(EtMatMul, VectorsAgreeForEveryType) {
     for_each_type([](Type type) {
         for (const uint32_t columns : {1, 3, 11}) {
-            Rig{.crossover = kNeverEngine}.compare(product(type, {768, 150}, {768, columns}), Kernel::MatMul, kUnrounded);
+            Rig{.crossover = kNeverEngine}.compare(product(type, {768, 150}, {768, columns}), Kernel::MatMul,
+                                                   kUnrounded);
         }
     });
 }
@@ -110,7 +111,8 @@ TEST(EtMatMul, GathersTheColumnsOfEachExpertForTheEngine) {
 
 TEST(EtMatMul, ConvolvesOnTheEngine) {
     for (const uint32_t variant : {0, 1, 3, 4}) {
-        Rig{}.compare([&](Workbench& bench) { add_sample(bench, Op::Convolution, variant); }, Kernel::MatMul, kUnrounded);
+        Rig{}.compare([&](Workbench& bench) { add_sample(bench, Op::Convolution, variant); }, Kernel::MatMul,
+                      kUnrounded);
     }
 }
 

@@ -22,7 +22,8 @@ std::shared_ptr<Device> Rig::open() const {
     chosen.et_shires = shires;
     chosen.et_seed = seed;
     auto card = et::open_card({.family = "ET", .transport = transport}, chosen);
-    return std::make_shared<Device>(std::make_unique<et::CardTarget>("ET0", std::move(card), options_of(*this)), chosen);
+    return std::make_shared<Device>(std::make_unique<et::CardTarget>("ET0", std::move(card), options_of(*this)),
+                                    chosen);
 }
 
 std::vector<float> run_and_read(const std::shared_ptr<Device>& device, const Build& build) {

@@ -36,8 +36,8 @@ TEST(EtRows, EverySampleAgreesWithTheHost) {
             }
             // A result of 16 bits may round the other way now and then.
             const bool is_exact = ours.view(result).type == Type::F32 && op != Op::Attention;
-            EXPECT_LE(normalised_error(got, wanted), op == Op::MatMul ? 2.5 * kRoundedToBytes
-                                                                      : (is_exact ? kUnrounded : kRoundedToHalves));
+            EXPECT_LE(normalised_error(got, wanted),
+                      op == Op::MatMul ? 2.5 * kRoundedToBytes : (is_exact ? kUnrounded : kRoundedToHalves));
         }
     }
 }

@@ -59,7 +59,8 @@ TEST_F(EtVendor, AttentionAgrees) {
                                            {.tokens = 3, .keys = 70, .type = Type::Q8_0}}) {
         compare([&](Workbench& bench) { add_attention(bench, problem); }, Kernel::Attention, kLastDigitsBeforeRounding);
     }
-    compare([](Workbench& bench) { add_sample(bench, Op::Attention, 0); }, Kernel::Attention, kLastDigitsBeforeRounding);
+    compare([](Workbench& bench) { add_sample(bench, Op::Attention, 0); }, Kernel::Attention,
+            kLastDigitsBeforeRounding);
 }
 
 TEST_F(EtVendor, TheKernelsForRowsAgree) {

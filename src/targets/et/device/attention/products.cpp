@@ -121,8 +121,9 @@ void score_run(const Tile& tile, const Piece& piece, uint32_t key, uint32_t firs
         engine::load_rows(tile.rows, scores, AttentionLayout::kScoreStride);
     }
     for (uint32_t line = 0; line < (end - first) * lines_a_piece; ++line) {
-        engine::load(Event::SecondLoad, kBLines, kMostLines, piece.address + key * piece.stride + uint64_t{line} * kLine,
-                     piece.stride, Transform::TransposeWords);
+        engine::load(Event::SecondLoad, kBLines, kMostLines,
+                     piece.address + key * piece.stride + uint64_t{line} * kLine, piece.stride,
+                     Transform::TransposeWords);
         multiply_step(tile, tile.query(0) + uint64_t{first * lines_a_piece + line} * kLine, tile.row_bytes, kMostLines,
                       first + line == 0);
     }

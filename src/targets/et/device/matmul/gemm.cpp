@@ -11,13 +11,15 @@ constexpr uint32_t kDriver = 0, kFeeder = 1;  // the threads of a minion
 template <class Body>
 NPU_INLINE uint32_t for_each_chunk(const Job& job, uint32_t minion, Body body) {
     const uint32_t most = tiles_in_chunk(job.plan.format);
+    // The engine idles until the first chunk is there. But each more costs a trip of the sums, if they are many.
+    const uint32_t opening = job.columns <= kMostLines ? most / 4 * 2 : most;
     uint32_t count = 0;
     for (uint32_t number = minion; number < job.units(); number += kMinions) {
         const Unit unit(job, number);
         for (uint32_t first = unit.begin; first < unit.end; ++count) {
-            // The engine idles until the first chunk is there, so that one is short.
-            const uint32_t tiles = lesser(count == 0 ? most / 4 * 2 : most, unit.end - first);
-            const Address chunk = matmul_layout::kChunks + uint64_t{2 * minion + count % 2} * matmul_layout::kChunkBytes;
+            const uint32_t tiles = lesser(count == 0 ? opening : most, unit.end - first);
+            const Address chunk =
+                matmul_layout::kChunks + uint64_t{2 * minion + count % 2} * matmul_layout::kChunkBytes;
             body(unit, first, tiles, chunk, count);
             first += tiles;
         }
@@ -26,8 +28,8 @@ NPU_INLINE uint32_t for_each_chunk(const Job& job, uint32_t minion, Body body) {
 }
 
 void feed(const Job& job, uint32_t minion) {
-    const uint32_t chunks =
-        for_each_chunk(job, minion, [&](const Unit& unit, uint32_t first, uint32_t tiles, Address chunk, uint32_t count) {
+    const uint32_t chunks = for_each_chunk(
+        job, minion, [&](const Unit& unit, uint32_t first, uint32_t tiles, Address chunk, uint32_t count) {
             if (count >= 2) {
                 take(Credit::Chunk);
             }
@@ -44,14 +46,21 @@ void drive(const Job& job, uint32_t minion) {
     const PanelFormat format = job.plan.format;
     const uint32_t width = format.tile_columns();
     const uint32_t staged_bytes = format.staged_bytes(job.plan.tiles);
-    for_each_chunk(job, minion, [&](const Unit& unit, uint32_t first, uint32_t tiles, Address chunk, uint32_t) {
+    const uint32_t last = (job.columns - 1) / width;
+    for_each_chunk(job, minion, [&](const Unit& unit, uint32_t first, uint32_t tiles, Address chunk, uint32_t count) {
         take(Credit::Chunk);
-        ChunkProduct product = {chunk, matmul_layout::kStaged, unit.sums, 0, first, tiles};
-        for (uint32_t column = 0; column < job.columns; column += width) {
-            product.columns = lesser(width, job.columns - column);
+        // The columns go to and fro, so that the sums at each turn stay in the registers.
+        for (uint32_t turn = 0; turn <= last; ++turn) {
+            const uint32_t tile = count % 2 == 0 ? turn : last - turn;
+            const ChunkProduct product = {chunk,
+                                          matmul_layout::kStaged + uint64_t{tile} * staged_bytes,
+                                          unit.sums + uint64_t{tile} * width * kLine,
+                                          lesser(width, job.columns - tile * width),
+                                          first,
+                                          tiles,
+                                          first != unit.begin && turn != 0,
+                                          first + tiles == unit.end || turn != last};
             format.has_codes() ? multiply_codes(job, unit, product) : multiply_floats(job, unit, product);
-            product.staged += staged_bytes;
-            product.sums += uint64_t{width} * kLine;
         }
         give(Credit::Chunk, kOwnShire, kFeeder, uint64_t{1} << minion);
     });

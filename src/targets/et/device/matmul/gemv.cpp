@@ -12,8 +12,8 @@ constexpr uint32_t kInput = 12;  // eight registers
 
 constexpr uint32_t kTileInputBytes = kTileDepth * sizeof(float);
 
-/// How much of a unit a hart asks for ahead. All 64 of a shire's fit its L2.
-constexpr uint32_t kEarlyBytes = 64 * kLine;
+/// How much of a unit a hart asks for ahead. More would fill its minion's queue, and so stop it.
+constexpr uint32_t kEarlyBytes = 15 * kLine;
 
 template <uint32_t Offset, uint32_t R>
 NPU_INLINE void load_weights(Address from) {
@@ -100,7 +100,8 @@ void multiply_groups(Address weights, Address input, Address input_end, uint32_t
         for (weights += kLine; input != group_end; weights += uint64_t{kRunLines} * kLine, input += kLine) {
             unroll<kRunLines>(NPU_STEP(Line) { multiply_code_line<Bits, Line, HasOffsets>(weights, input); });
         }
-        pairwise<kSums, kGroupSums, kInput + 8>([](auto sum, auto part, auto scale) { multiply_add(sum, part, scale, sum); });
+        pairwise<kSums, kGroupSums, kInput + 8>(
+            [](auto sum, auto part, auto scale) { multiply_add(sum, part, scale, sum); });
         if constexpr (HasOffsets) {
             load_weights<0, kWeights>(weights);
             pairwise<kSums, kWeights>([](auto sum, auto offset) { multiply_add(sum, offset, kInputSum, sum); });

@@ -98,6 +98,7 @@ struct ChunkProduct {
     Address sums;
     uint32_t columns;
     uint32_t first, tiles;
+    bool loads_sums, stores_sums;
 };
 void multiply_codes(const Job& job, const Unit& unit, const ChunkProduct& product);
 void multiply_floats(const Job& job, const Unit& unit, const ChunkProduct& product);

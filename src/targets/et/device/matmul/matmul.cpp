@@ -77,7 +77,8 @@ NPU_INLINE void multiply_block(const Hart& hart, Job& job, uint32_t range, bool 
         if (first == begin) {
             plan.on_engine != 0 ? stage_for_engine(hart, job) : stage_for_vectors(hart, job);
         }
-        plan.on_engine != 0 ? multiply_on_engine(hart, job, first == begin) : multiply_on_vectors(hart, job, first == begin);
+        plan.on_engine != 0 ? multiply_on_engine(hart, job, first == begin)
+                            : multiply_on_vectors(hart, job, first == begin);
         if (first + plan.round_panels < end) {
             hart.report_progress();
             if (plan.on_engine != 0) {

@@ -54,7 +54,8 @@ public:
             for (; tile < stop; ++tile) {
                 const uint32_t count = depth_ - tile * kTileDepth;
                 read_cached<kLow>(address(tile), count, is_half_);
-                read_cached<kHigh>(address(tile) + uint64_t{kLineFloats} * step_, count - lesser(count, kLineFloats), is_half_);
+                read_cached<kHigh>(address(tile) + uint64_t{kLineFloats} * step_, count - lesser(count, kLineFloats),
+                                   is_half_);
                 body(tile);
             }
         }
@@ -109,8 +110,8 @@ void stage_group_sums(PanelFormat format, uint32_t tile, Address sums) {
 /// Rounds to 8 bits, with a scale for each 32 elements, as ggml does.
 void stage_codes(const Job& job, const Stretch& stretch, Address staged, uint32_t column) {
     const PanelFormat format = job.plan.format;
-    const Address sums =
-        staged + PanelFormat::staged_code_bytes(job.plan.tiles) + uint64_t{column} * format.staged_sum_bytes(job.plan.tiles);
+    const Address sums = staged + PanelFormat::staged_code_bytes(job.plan.tiles) +
+                         uint64_t{column} * format.staged_sum_bytes(job.plan.tiles);
     constexpr auto level = v<7>;
     constexpr auto step = v<8>;
     splat(level, 127.0F);
@@ -139,7 +140,8 @@ void stage_codes(const Job& job, const Stretch& stretch, Address staged, uint32_
     const uint32_t first_pair = stretch.begin() / 2;
     const uint32_t lines[] = {column, 8, 9};
     for (const uint32_t line : lines) {
-        publish(staged + first_pair * kPairBytes + uint64_t{line} * kLine, (stretch.end() + 1) / 2 - first_pair, kPairBytes);
+        publish(staged + first_pair * kPairBytes + uint64_t{line} * kLine, (stretch.end() + 1) / 2 - first_pair,
+                kPairBytes);
     }
     publish(sums, format.staged_sum_bytes(job.plan.tiles) / kLine);
 }

@@ -64,7 +64,8 @@ void multiply_groups(const ChunkProduct& product, uint32_t rows, uint64_t group_
                 engine::load(Event::SecondLoad, kWeightLines[1 - I % 2], 1 + kWords, weights += group_bytes);
             }
             if (I == 0 && left >= kGroupsAPair) {
-                engine::load(Event::FirstLoad, kPairLines - input_lines, kPairLines, input += uint64_t{kPairLines} * kLine);
+                engine::load(Event::FirstLoad, kPairLines - input_lines, kPairLines,
+                             input += uint64_t{kPairLines} * kLine);
             }
             engine::rescale(rows, kWeightLines[I % 2], engine::kToFloat, engine::kTimesColumnFactors);
             engine::rescale(rows, input_lines + 8 + I * Group / kTileDepth, engine::kTimesRowFactors);
@@ -97,14 +98,17 @@ void multiply_codes(const Job& job, const Unit& unit, const ChunkProduct& produc
     const uint64_t group_bytes = uint64_t{format.group_lines()} * kLine;
     if (product.first == unit.begin) {
         unroll<32 - kCodeSums>(NPU_STEP(I) { clear(v<kCodeSums + I>); });
-    } else {
+    } else if (product.loads_sums) {
         engine::load_rows<kCodeSums>(product.columns, product.sums, kLine);
     }
-    format.group == 16 ? multiply_groups<16>(product, rows, group_bytes) : multiply_groups<32>(product, rows, group_bytes);
+    format.group == 16 ? multiply_groups<16>(product, rows, group_bytes)
+                       : multiply_groups<32>(product, rows, group_bytes);
     if (format.has_offsets) {
         add_offsets(job, product, rows);
     }
-    engine::store_rows<kCodeSums>(product.columns, product.sums, kLine);
+    if (product.stores_sums) {
+        engine::store_rows<kCodeSums>(product.columns, product.sums, kLine);
+    }
 }
 
 void multiply_floats(const Job& job, const Unit& unit, const ChunkProduct& product) {
@@ -116,11 +120,9 @@ void multiply_floats(const Job& job, const Unit& unit, const ChunkProduct& produ
     const uint32_t steps = product.tiles * steps_a_tile;
     const Product multiplication(format.bits == 16 ? Elements::F16 : Elements::F32, rows);
     const bool is_first = product.first == unit.begin;
-    // A unit that has one tile of columns keeps its sums in the registers from chunk to chunk.
-    const bool keeps_sums = job.columns <= format.tile_columns();
     Address input = product.staged + kLine + uint64_t{product.first} * steps_a_tile * kStepBytes;
     engine::load(Event::FirstLoad, 0, rows, input);
-    if (!is_first && !keeps_sums) {
+    if (product.loads_sums) {
         engine::load_rows(product.columns, product.sums, kLine);
     }
     for (uint32_t step = 0; step < steps; ++step) {
@@ -129,7 +131,8 @@ void multiply_floats(const Job& job, const Unit& unit, const ChunkProduct& produ
             engine::stream(weights);
         } else {
             wait(Event::Multiply);
-            engine::load(Event::SecondLoad, kWeightLines, kMostLines, weights, kLine, engine::Transform::TransposeWords);
+            engine::load(Event::SecondLoad, kWeightLines, kMostLines, weights, kLine,
+                         engine::Transform::TransposeWords);
             wait(Event::SecondLoad);
         }
         wait(Event::FirstLoad);
@@ -140,11 +143,10 @@ void multiply_floats(const Job& job, const Unit& unit, const ChunkProduct& produ
         }
     }
     wait(Event::Multiply);
-    const bool is_last = product.first + product.tiles == unit.end;
-    if (is_last) {
+    if (product.first + product.tiles == unit.end) {
         apply_factors(format, unit, product, rows);
     }
-    if (is_last || !keeps_sums) {
+    if (product.stores_sums) {
         engine::store_rows(product.columns, product.sums, kLine);
     }
 }
