@@ -6,5 +6,6 @@ add_executable(npu-sweep sweep.cpp)
 target_link_libraries(npu-sweep PRIVATE npu-core benchmark::benchmark)
 
 if(NPU_HAS_RISCV)
+  add_subdirectory(et/upstream)
   add_subdirectory(et/ours)
 endif()

@@ -44,6 +44,11 @@ struct ChipOptions {
     bool coherent_memory = false;
 };
 
+struct Range {
+    uint64_t address = 0;
+    uint64_t bytes = 0;
+};
+
 struct Launch {
     uint64_t entry = 0;
     uint64_t arguments = 0;    ///< Arrives in a0.
@@ -53,6 +58,8 @@ struct Launch {
     /// Both are multiples of 64.
     uint64_t stack_base = 0;
     uint64_t stack_bytes = 0;
+    /// For timing only: memory that starts in the L3, as what the launch before has used would. The rest is in DRAM.
+    std::span<const Range> warm = {};
 };
 
 struct LaunchResult {

@@ -22,7 +22,7 @@ constexpr uint32_t most_turns_in_a_shire = 1024;
 constexpr uint32_t most_turns_in_a_row = 64;
 
 /// With timing, minions run at most this far ahead of each other, and the two harts of a minion at most `hart_slack`.
-constexpr Ticks window = cycles(256);
+constexpr Ticks window = cycles(1024);
 constexpr Ticks hart_slack = cycles(8);
 constexpr Ticks never = ~Ticks{0};
 
@@ -82,6 +82,11 @@ void Engine::start(const Launch& launch) {
     timing_model_ = options_.timing ? std::make_unique<Timing>() : nullptr;
     timing = timing_model_.get();
     memory.start(timing);
+    for (const Range& range : launch.warm) {
+        if (timing != nullptr && Dram::contains(range.address, range.bytes)) {
+            timing->warm((range.address - Dram::base) / line_bytes, (range.bytes + line_bytes - 1) / line_bytes);
+        }
+    }
     for (std::vector<Hart*>& harts : ready_) {
         harts.clear();
     }

@@ -114,6 +114,14 @@ Ticks Hierarchy::write_past_l2(uint32_t shire, LineNumber line, Ticks start) {
     return start + cost::l3_latency;
 }
 
+void Hierarchy::warm(LineNumber first, uint32_t count) {
+    for (LineNumber line = first; line < first + count; ++line) {
+        if (state_.l3[line % l3_sets].find(line) == nullptr) {
+            keep_in_l3(line, 0, false, 0);
+        }
+    }
+}
+
 Ticks Hierarchy::evict(uint32_t shire, LineNumber line, Ticks start, Level level, bool keep_copy) {
     start = use_bank(shire, line, start, false);
     Ticks done = start + cost::l2_latency;

@@ -82,6 +82,7 @@ public:
     Ticks write_to_l2(uint32_t shire, LineNumber line, Ticks start);
     Ticks write_past_l2(uint32_t shire, LineNumber line, Ticks start);
 
+    void warm(LineNumber first, uint32_t count);
     Ticks evict(uint32_t shire, LineNumber line, Ticks start, Level level, bool keep_copy);
     Ticks empty_bank(uint32_t shire, uint32_t bank, Ticks start, bool keep_copies);
 
@@ -104,7 +105,7 @@ private:
     void keep_in_l2(uint32_t shire, LineNumber line, Ticks start, bool dirty, Ticks ready);
     Ticks keep_in_l3(LineNumber line, Ticks start, bool dirty, Ticks ready);
 
-    SparseArray<State> storage_{1};
+    SparseArray<State> storage_{1, Pages::Huge};
     State& state_ = storage_[0];
 };
 

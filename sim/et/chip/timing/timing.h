@@ -124,6 +124,7 @@ public:
     /// When all that the hart started is over.
     [[nodiscard]] Ticks finish(const Hart& hart);
 
+    void warm(LineNumber first, uint32_t count) { hierarchy_.warm(first, count); }
     void access(const Hart& hart, LineNumber line, Path path, Access access);
     void fence(const Hart& hart);
     void wait(const Hart& hart, Event event);
@@ -176,7 +177,7 @@ private:
     void queue_cache_op(const Hart& hart, const LineList& lines, Event event, Operation operation);
 
     Hierarchy hierarchy_;
-    SparseArray<MinionClock> minions_{minion_count};
+    SparseArray<MinionClock> minions_{minion_count, Pages::Huge};
     SparseArray<BarrierUnit> barriers_{shire_count};
     SparseArray<AtomicSlot> atomics_{atomic_slots};
 };
