@@ -35,6 +35,14 @@ double rounds(const Matmul& matmul, Engine engine) {
     return static_cast<double>(divide_up(matmul.m * columns, tile * minions));
 }
 
+/// The Q4_0 kernel for the matrix engine is the slowest to simulate, and does the same for each block of K.
+Matmul shortened(Matmul matmul) {
+    if (matmul.weight == Type::Q4_0 && engine_for(matmul) == Engine::Matrix) {
+        matmul.k = std::min<uint64_t>(matmul.k, 512);
+    }
+    return matmul;
+}
+
 /// `size` is 1 or 2. Weights that the L3 can't hold come from DRAM in every round, so their samples have fewer rows
 /// and read them once. The samples of other weights have fewer columns.
 Matmul sample(Matmul matmul, Engine engine, uint64_t size) {
@@ -65,8 +73,18 @@ uint64_t simulated_cycles(const Matmul& matmul, Engine engine) {
     return cycles;
 }
 
-uint64_t extrapolated_cycles(const Matmul& matmul) {
+namespace {
+
+bool has_many_rounds(const Matmul& matmul) {
     const Engine engine = engine_for(matmul);
+    return rounds(matmul, engine) > rounds(sample(matmul, engine, 2), engine);
+}
+
+uint64_t cycles_by_rounds(const Matmul& matmul) {
+    const Engine engine = engine_for(matmul);
+    if (!has_many_rounds(matmul)) {
+        return simulated_cycles(matmul, engine);
+    }
     const Matmul small = sample(matmul, engine, 1);
     const Matmul large = sample(matmul, engine, 2);
     const double share =
@@ -75,13 +93,14 @@ uint64_t extrapolated_cycles(const Matmul& matmul) {
                                   static_cast<double>(simulated_cycles(large, engine)), share));
 }
 
+}  // namespace
+
 bool is_too_large(const Matmul& matmul) {
-    const Engine engine = engine_for(matmul);
-    return rounds(matmul, engine) > rounds(sample(matmul, engine, 2), engine);
+    return shortened(matmul).k < matmul.k || has_many_rounds(matmul);
 }
 
 uint64_t matmul_cycles(const Matmul& matmul) {
-    return is_too_large(matmul) ? extrapolated_cycles(matmul) : simulated_cycles(matmul, engine_for(matmul));
+    return cycles_by_rounds(shortened(matmul)) * matmul.k / shortened(matmul).k;
 }
 
 }  // namespace npu::bench::upstream

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <map>
 
 #include "bench/et/upstream/upstream.h"
 
@@ -51,11 +52,18 @@ bool compare(const char* what, double modelled, double on_a_card) {
     return modelled <= 2 * on_a_card && on_a_card <= 2 * modelled;
 }
 
-bool print_rates() {
+bool print_qwen_rates() {
     fmt::print("| tokens/s | modelled | on a card | ratio |\n|---|--:|--:|--:|\n");
     const bool within[] = {
         compare("Qwen3-0.6B Q8_0, decode", qwen_rate(1, middle_of_generation), 19.1),
         compare("Qwen3-0.6B Q8_0, prompt", qwen_rate(prompt, prompt), 87),
+    };
+    return std::ranges::all_of(within, std::identity());
+}
+
+bool print_llama_rates() {
+    fmt::print("| tokens/s | modelled | on a card | ratio |\n|---|--:|--:|--:|\n");
+    const bool within[] = {
         compare("Llama-3.2-1B Q8_0, prompt, matmuls only", llama_matmul_rate(Type::Q8_0, prompt), 95),
         compare("Llama-3.2-1B Q4_0, prompt, matmuls only", llama_matmul_rate(Type::Q4_0, prompt), 234),
         compare("Llama-3.2-1B F16, decode, matmuls only", llama_matmul_rate(Type::F16, 1), 4.2),
@@ -63,7 +71,7 @@ bool print_rates() {
     return std::ranges::all_of(within, std::identity());
 }
 
-void print_shapes() {
+bool print_shapes() {
     fmt::print("| weights | M x K | N = 1 | 2 | 16 | 17 | 64 | 512 |\n|---|---|--:|--:|--:|--:|--:|--:|\n");
     for (const Type type : {Type::F16, Type::Q8_0, Type::Q4_0}) {
         for (const Shape& shape : llama_shapes) {
@@ -76,19 +84,20 @@ void print_shapes() {
             std::fflush(stdout);
         }
     }
+    return true;
 }
 
 bool print_extrapolations() {
     constexpr Matmul cases[] = {
         {Type::F16, Type::F32, 2048, 2048, 33},  {Type::F16, Type::F32, 128256, 2048, 1},
         {Type::Q8_0, Type::F32, 2048, 2048, 17}, {Type::Q8_0, Type::F32, 128256, 2048, 1},
-        {Type::Q4_0, Type::F32, 512, 2048, 52},  {Type::Q4_0, Type::F32, 2048, 2048, 512},
+        {Type::Q4_0, Type::F32, 512, 2048, 52},  {Type::Q4_0, Type::F32, 2048, 2048, 384},
     };
     fmt::print("| weights | M x K x N | simulated | extrapolated | error |\n|---|---|--:|--:|--:|\n");
     bool close = true;
     for (const Matmul& matmul : cases) {
         const auto simulated = static_cast<double>(simulated_cycles(matmul, engine_for(matmul)));
-        const auto extrapolated = static_cast<double>(extrapolated_cycles(matmul));
+        const auto extrapolated = static_cast<double>(matmul_cycles(matmul));
         const double error = extrapolated / simulated - 1;
         fmt::print("| {} | {} x {} x {} | {:.0f} | {:.0f} | {:+.1f}% |\n", name_of(matmul.weight), matmul.m, matmul.k,
                    matmul.n, simulated / 1000, extrapolated / 1000, 100 * error);
@@ -100,16 +109,13 @@ bool print_extrapolations() {
 
 int print_tables(int argc, char** argv) {
     CLI::App app("Upstream's ET kernels on our simulator. Cycles are modelled, and in thousands.");
-    std::vector<std::string> tables{"rates", "shapes", "extrapolations"};
-    app.add_option("tables", tables, "Which to print; all by default")->check(CLI::IsMember(std::vector(tables)));
+    const std::map<std::string, bool (*)()> printers{{"qwen", print_qwen_rates}, {"llama", print_llama_rates}, {"shapes", print_shapes}, {"extrapolations", print_extrapolations}};
+    std::vector<std::string> tables;
+    app.add_option("tables", tables, "Which to print")->required()->check(CLI::IsMember(printers));
     CLI11_PARSE(app, argc, argv);
     bool good = true;
     for (const std::string& table : tables) {
-        if (table == "shapes") {
-            print_shapes();
-        } else {
-            good = (table == "rates" ? print_rates() : print_extrapolations()) && good;
-        }
+        good = printers.at(table)() && good;
         fmt::print("\n");
     }
     return good ? 0 : 1;

@@ -45,9 +45,7 @@ struct Outcome {
 /// operands and the stacks in the L3. Throws std::runtime_error unless the results are right. Launches are remembered,
 /// so only one thread may call these.
 [[nodiscard]] uint64_t simulated_cycles(const Matmul& matmul, Engine engine);
-/// From two smaller launches of the same kernel.
-[[nodiscard]] uint64_t extrapolated_cycles(const Matmul& matmul);
-/// Whether `matmul_cycles` extrapolates.
+/// Whether `matmul_cycles` extrapolates, from smaller launches of the same kernel.
 [[nodiscard]] bool is_too_large(const Matmul& matmul);
 [[nodiscard]] uint64_t matmul_cycles(const Matmul& matmul);
 

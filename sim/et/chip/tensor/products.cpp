@@ -118,10 +118,10 @@ template <ProductType type>
         const size_t word = product.a_word(k);
         const Lanes skipped =
             is_zero(broadcast_word(product.a(row), word)) | is_zero(load_lanes(product.b(k) + half * sizeof(Lanes)));
-        const Lanes next = accumulate<type>(sum, a[row], word, b[k], half);
+        const Lanes next = canonical(floats(accumulate<type>(sum, a[row], word, b[k], half)));
         sum = product.overwrites && k == 0 ? next : select(skipped, sum, next);
     }
-    return canonical(floats(sum));
+    return sum;
 }
 
 /// `empty` is the sum that leaves the first product as it is.
