@@ -7,7 +7,6 @@
 #include "runtime/error.h"
 #include "runtime/execution/queue.h"
 #include "targets/host/target.h"
-#include "tensors.h"
 
 namespace npu {
 namespace {
@@ -16,6 +15,19 @@ constexpr uint32_t kRows = 2048;
 
 /// The weights of a run are far larger than a cache, as a model's are.
 constexpr uint64_t kWeightBytes = uint64_t{128} << 20;
+
+/// Repeated, a small and normal number in every float type.
+constexpr std::byte kFiller{0x31};
+
+View add_view(Draft& draft, const std::shared_ptr<Device>& device, Type type, uint32_t inner, uint32_t outer) {
+    View view = {.buffer = static_cast<uint32_t>(draft.buffers.size()), .type = type, .shape = {inner, outer, 1, 1}};
+    make_dense(view);
+    const auto buffer = std::make_shared<Buffer>(device, extent_of(view).size());
+    buffer->fill({0, buffer->size()}, kFiller);
+    draft.buffers.push_back(buffer);
+    draft.views.push_back(view);
+    return view;
+}
 
 void multiply(benchmark::State& state, Type type, bool expands) {
     const auto columns = static_cast<uint32_t>(state.range(0));

@@ -147,7 +147,7 @@ std::vector<std::byte> Workbench::bytes(TensorId tensor) {
 }
 
 std::vector<float> Workbench::read(TensorId tensor) {
-    const std::vector<std::byte> raw = bytes(tensor);
+    std::vector<std::byte> raw = bytes(tensor);
     if (const View& from = view(tensor); is_real(from.type) && from.type != Type::F32) {
         Workbench host(reference_device());
         const Shape shape = std::to_array(from.shape);
@@ -155,7 +155,7 @@ std::vector<float> Workbench::read(TensorId tensor) {
         host.buffer_of(copy)->write({0, raw.size()}, raw.data(), 0);
         host.step(Op::Copy, host.empty(Type::F32, shape), {copy});
         host.run();
-        return host.read(host.draft.steps[0].command.destination);
+        raw = host.bytes(host.draft.steps[0].command.destination);
     }
     std::vector<float> values(raw.size() / sizeof(float));
     std::memcpy(values.data(), raw.data(), values.size() * sizeof(float));

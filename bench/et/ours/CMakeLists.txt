@@ -1,11 +1,13 @@
-add_library(npu-et-model OBJECT model.cpp)
-target_include_directories(npu-et-model PUBLIC ${PROJECT_SOURCE_DIR}/bench)
-target_link_libraries(npu-et-model PUBLIC npu-core CLI11::CLI11)
-
-add_executable(npu-et-sweep sweep.cpp)
-target_link_libraries(npu-et-sweep PRIVATE npu-et-model npu-core)
-
-if(TARGET npu-et-upstream)
-  add_executable(npu-et-compare compare.cpp)
-  target_link_libraries(npu-et-compare PRIVATE npu-et-model npu-core npu-et-upstream)
+# Our products are launched by the same harness as upstream's.
+if(NOT TARGET npu-et-upstream)
+  return()
 endif()
+
+add_library(npu-et-model OBJECT model.cpp)
+target_include_directories(npu-et-model SYSTEM PRIVATE ${GGML_NPU_LLAMA_SOURCE}/ggml/include)
+target_link_libraries(npu-et-model PUBLIC npu-core npu-et-upstream CLI11::CLI11)
+
+foreach(program compare sweep)
+  add_executable(npu-et-${program} ${program}.cpp)
+  target_link_libraries(npu-et-${program} PRIVATE npu-et-model npu-core)
+endforeach()

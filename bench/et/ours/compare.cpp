@@ -1,8 +1,8 @@
 // Models our products and upstream's at the shapes of Llama-3.2-1B, and prints them as a Markdown table.
 #include <CLI/CLI.hpp>
 
+#include "bench/et/ours/model.h"
 #include "bench/et/upstream/upstream.h"
-#include "et/ours/model.h"
 #include "runtime/error.h"
 
 namespace npu::et {

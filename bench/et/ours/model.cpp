@@ -1,33 +1,47 @@
-// Runs one product through the runtime and the card's driver, as a host would.
-#include "et/ours/model.h"
+// Plans one product, and launches it on the bare chip. The time does not depend on the data, so the weights are zeros.
+#include "bench/et/ours/model.h"
 
+#include <numeric>
+
+#include "bench/et/upstream/card.h"
 #include "runtime/error.h"
-#include "runtime/execution/queue.h"
-#include "targets/et/card/open.h"
-#include "targets/et/target.h"
-#include "tensors.h"
+#include "runtime/memory/range.h"
+#include "targets/et/image.h"
+#include "targets/et/planner/schedule.h"
+#include "targets/et/weights.h"
 
 namespace npu::et {
 
 uint64_t modelled_cycles(const Product& product, const Tuning& tuning) {
-    Settings settings;
-    settings.et_timing = true;
-    const std::shared_ptr<Card> card = open_card({.family = "ET", .transport = "sim"}, settings);
-    const auto device =
-        std::make_shared<Device>(std::make_unique<CardTarget>("ET0", card, Options{.tuning = tuning}), settings);
-    Draft draft;
+    using bench::upstream::Start;
+    std::vector<View> views = {{.buffer = 0, .shape = {product.rows, product.columns, 1, 1}},
+                               {.buffer = 1, .shape = {product.depth, product.columns, 1, 1}},
+                               {2, product.type, 1, kPanels, 0, {product.depth, product.rows, 1, 1}}};
+    std::ranges::for_each(views, make_dense);
     Command command = {.op = Op::MatMul, .destination = 0};
     command.source[matmul_slot::kInput] = 1;
     command.source[matmul_slot::kWeights] = 2;
-    add_view(draft, device, Type::F32, product.rows, product.columns);
-    add_view(draft, device, Type::F32, product.depth, product.columns);
-    add_view(draft, device, product.type, product.depth, product.rows);
-    draft.views.back().constant = 1;
-    draft.steps.push_back({"MUL_MAT", command});
-    if (Queue(device).submit(build_program(device, draft)).wait() != FenceState::Done) {
-        throw Error("the product failed");
+
+    bench::upstream::Card card;
+    const Place places[] = {{card.allocate(extent_of(views[0]).size(), Start::InL3)},
+                            {card.allocate(extent_of(views[1]).size(), Start::InL3)},
+                            {.packed = card.allocate(PackedShape(views[2]).bytes, Start::InDram)}};
+    const Schedule schedule = plan_program({views, places, kShires, tuning}, {&command, 1});
+    if (schedule.tasks[0].kernel != Kernel::MatMul) {
+        throw Error("the hot kernels don't take this product");
     }
-    return device->stats().device_nanoseconds * card->info().megahertz / 1000;
+    Arguments arguments = {};
+    arguments.stages = card.upload(std::as_bytes(std::span(schedule.stages)));
+    arguments.tasks = card.upload(std::as_bytes(std::span(schedule.tasks)));
+    arguments.status = card.allocate(sizeof(Status), Start::InL3);
+    std::iota(std::begin(arguments.shires), std::end(arguments.shires), 0);
+    std::iota(std::begin(arguments.places), std::end(arguments.places), 0);
+    const sim::et::LaunchResult result =
+        card.launch(device_image(), card.upload(std::as_bytes(std::span(&arguments, 1))), {.timing = true});
+    if (result.kind != sim::et::LaunchResult::Kind::Done) {
+        throw Error("the product failed: {}", result.message);
+    }
+    return result.cycles;
 }
 
 }  // namespace npu::et

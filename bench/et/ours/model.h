@@ -10,7 +10,7 @@ struct Product {
     uint32_t rows, depth, columns;
 };
 
-/// The cycles of one launch on 32 shires, from cold caches, with the weights packed already.
+/// The cycles of one launch on 32 shires, started as upstream's are: the weights in DRAM, and the rest in the L3.
 uint64_t modelled_cycles(const Product& product, const Tuning& tuning = swept_tuning());
 
 }  // namespace npu::et

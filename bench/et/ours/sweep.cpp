@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <map>
 
-#include "et/ours/model.h"
+#include "bench/et/ours/model.h"
 #include "program/view.h"
 #include "runtime/error.h"
 #include "targets/et/weights.h"
@@ -34,11 +34,11 @@ uint32_t find_crossover(Product product) {
 
 void sweep(Product product) {
     // Types that are packed alike run the very same code.
-    std::map<std::tuple<uint8_t, uint8_t, bool>, uint32_t> found;
+    std::map<std::tuple<uint8_t, uint8_t, bool, bool>, uint32_t> found;
     for (uint32_t number = 0; is_real(static_cast<Type>(number)); ++number) {
         product.type = static_cast<Type>(number);
         const PanelFormat format = PackedShape({.type = product.type}).format;
-        uint32_t& crossover = found[{format.bits, format.group, format.has_offsets}];
+        uint32_t& crossover = found[{format.bits, format.group, format.has_offsets, format.has_half_scales}];
         crossover = crossover != 0 ? crossover : find_crossover(product);
         fmt::print("        {},  // {}\n", crossover, traits(product.type).name);
     }

@@ -42,10 +42,10 @@ public:
     /// Gives the address.
     uint64_t upload(std::span<const std::byte> bytes);
     sim::et::LaunchResult launch(Image image, uint64_t arguments, const sim::et::ChipOptions& options);
-
-private:
+    /// Of zeros.
     uint64_t allocate(uint64_t bytes, Start start);
 
+private:
     sim::et::Dram dram_;
     std::mt19937_64 random_;
     std::vector<sim::et::Range> warm_;

@@ -170,7 +170,7 @@ std::unique_ptr<Executable> CardTarget::prepare(BoundProgram program) {
     const Address start = launch->memory->address();
     launch->arguments = {
         start + stages, start + tasks, start + views, start + addresses, scratch_.address(), status_.address(), {}, {}};
-    for (uint8_t shire = 0, place = 0; place < schedule.shires; ++shire) {
+    for (uint32_t shire = 0, place = 0; place < schedule.shires; ++shire) {
         if ((info_.shire_mask >> shire & 1) != 0) {
             launch->shire_mask |= 1U << shire;
             launch->arguments.shires[place] = shire;

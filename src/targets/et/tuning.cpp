@@ -5,19 +5,19 @@ namespace npu::et {
 
 Tuning swept_tuning() {
     return {{
-        2,  // f32
+        1,  // f32
         3,  // f16
         3,  // bf16
         3,  // q4_0
         4,  // q4_1
         2,  // q5_0
-        2,  // q5_1
+        3,  // q5_1
         2,  // q8_0
         4,  // q2_K
-        3,  // q3_K
+        4,  // q3_K
         4,  // q4_K
-        2,  // q5_K
-        2,  // q6_K
+        3,  // q5_K
+        3,  // q6_K
         2,  // iq4_nl
         2,  // iq4_xs
         2,  // mxfp4

@@ -18,7 +18,10 @@ PanelFormat format_of(Type type) {
     case Type::F32: return {32, 0, false, true};
     case Type::F16:
     case Type::BF16: return {16, 0, false, true};
-    case Type::Q4_0: return {4, 32, false, true};
+    case Type::Q4_0: return {4, 32, false, true, true};
+    case Type::Q5_0:
+    case Type::Q8_0:
+    case Type::IQ4_NL: return {8, 32, false, true, true};
     case Type::Q4_1:
     case Type::Q4_K: return {4, 32, true, true};
     case Type::Q2_K: return {4, 16, true, true};
@@ -42,24 +45,53 @@ int32_t centre_of(Type type) {
     }
 }
 
+/// Stores a row's factor, and returns its reciprocal. Divided by that power of two, `count` numbers that lie `step`
+/// bytes apart reach the top of F16's range, and all that are over 2^-28 of the largest stay exact.
+template <class Widen>
+float store_factor(const std::byte* row, size_t count, size_t step, std::byte* lane, Widen widen) {
+    constexpr int kTopExponent = 15;
+    constexpr int kLeastFactor = -100;  // leaves F32 room for a sum times the input's factor
+    float peak = 0;
+    for (size_t i = 0; i < count; ++i) {
+        const float value = std::fabs(widen(load<uint16_t>(row + step * i)));
+        peak = value > peak && std::isfinite(value) ? value : peak;
+    }
+    // BF16's largest numbers are 255 * 2^n, and F16's 2047 * 2^n, so neither overflows at the top exponent.
+    const int exponent = peak == 0 ? 0 : std::max(std::ilogb(peak) - kTopExponent, kLeastFactor);
+    store(lane, std::ldexp(1.0F, exponent));
+    return std::ldexp(1.0F, -exponent);
+}
+
 /// An output for kernels/formats/block_readers.h: a place in one row of a panel.
 struct Lane {
     PanelFormat format;
     int32_t centre;
-    std::byte* first_word;
+    float inverse_factor;
+    std::byte* first_word;  // of the first tile
     size_t element = 0;
 
-    Lane operator+(size_t elements) const { return {format, centre, first_word, element + elements}; }
+    Lane operator+(size_t elements) const { return {format, centre, inverse_factor, first_word, element + elements}; }
     Lane& operator+=(size_t elements) { return *this = *this + elements; }
 
-    template <class Code>
-    [[gnu::always_inline]] void take(uint32_t count, float scale, float base, Code code) const {
-        std::byte* const group = first_word + element / format.group * format.group_lines() * kLine;
+    /// Returns where the codes of the group start.
+    [[nodiscard]] std::byte* store_scale(float scale, float base) const {
+        const size_t number = element / format.group;
+        if (format.has_half_scales) {
+            std::byte* const pair = first_word + number / 2 * 2 * format.tile_bytes();
+            store(pair + number % 2 * 2, kernels::narrow_half(scale * inverse_factor));
+            return pair + (1 + number % 2 * format.code_lines()) * kLine;
+        }
+        std::byte* const group = first_word + number * format.group_lines() * kLine;
         store(group, scale);
         if (format.has_offsets) {
             store(group + size_t{format.group_lines() - 1} * kLine, base + static_cast<float>(centre) * scale);
         }
-        std::byte* word = group + (1 + element % format.group * format.bits / 32) * kLine;
+        return group + kLine;
+    }
+
+    template <class Code>
+    [[gnu::always_inline]] void take(uint32_t count, float scale, float base, Code code) const {
+        std::byte* word = store_scale(scale, base) + element % format.group * format.bits / 32 * kLine;
         const auto four = [&](uint32_t first) {
             uint32_t bytes = 0;
             for (uint32_t i = 0; i < 4; ++i) {
@@ -81,24 +113,24 @@ void pack_floats(const std::byte* row, uint32_t depth, std::byte* lane) {
     }
 }
 
-/// Scaled so, F16 holds exactly every element of either type that is over 2^-28 of the row's largest.
 template <class Widen>
 void pack_halves(const std::byte* row, uint32_t depth, std::byte* lane, Widen widen) {
-    constexpr int kTopExponent = 15;
-    constexpr int kLeastFactor = -100;  // leaves F32 room for a sum times the input's factor
-    float peak = 0;
-    for (size_t i = 0; i < depth; ++i) {
-        const float value = std::fabs(widen(load<uint16_t>(row + 2 * i)));
-        peak = value > peak && std::isfinite(value) ? value : peak;
-    }
-    // BF16's largest numbers are 255 * 2^n, and F16's 2047 * 2^n, so neither overflows at the top exponent.
-    const int exponent = peak == 0 ? 0 : std::max(std::ilogb(peak) - kTopExponent, kLeastFactor);
-    const float inverse = std::ldexp(1.0F, -exponent);
-    store(lane, std::ldexp(1.0F, exponent));
+    const float inverse = store_factor(row, depth, 2, lane, widen);
     for (size_t i = 0; i < depth; ++i) {
         store(lane + (1 + i / 2) * kLine + i % 2 * 2,
               kernels::narrow_half(widen(load<uint16_t>(row + 2 * i)) * inverse));
     }
+}
+
+constexpr auto widen_half = [](uint16_t half) { return kernels::widen_half(half); };
+
+/// Where there are half scales, a block starts with its own.
+void pack_codes(const PackedShape& shape, const std::byte* row, std::byte* lane) {
+    const uint32_t blocks = blocks_in(shape.type, shape.depth);
+    const size_t step = traits(shape.type).bytes;
+    const float inverse = shape.format.has_half_scales ? store_factor(row, blocks, step, lane, widen_half) : 1;
+    kernels::block_readers::read(shape.type, reinterpret_cast<const uint8_t*>(row), step, blocks,
+                                 Lane{shape.format, centre_of(shape.type), inverse, lane + shape.format.head_bytes()});
 }
 
 }  // namespace
@@ -108,7 +140,9 @@ PackedShape::PackedShape(const View& weights)
       depth(weights.shape[0]),
       format(format_of(type)),
       row_bytes(uint64_t{blocks_in(type, depth)} * traits(type).bytes),
-      panel_bytes(format.head_bytes() + kernels::divide_up<uint64_t>(depth, kTileDepth) * format.tile_bytes()),
+      panel_bytes(
+          format.head_bytes() +
+          kernels::round_up<uint64_t>(kernels::divide_up(depth, kTileDepth) * uint64_t{format.tile_bytes()}, kLine)),
       panels(kernels::divide_up(weights.shape[1], kPanelRows)),
       matrix_bytes(panels * panel_bytes),
       bytes(matrix_bytes * weights.shape[2] * weights.shape[3]) {}
@@ -118,14 +152,12 @@ void pack_panel(const PackedShape& shape, std::span<const std::byte> rows, std::
         if (shape.type == Type::F32) {
             pack_floats(rows.data(), shape.depth, lane);
         } else if (shape.type == Type::F16) {
-            pack_halves(rows.data(), shape.depth, lane, [](uint16_t half) { return kernels::widen_half(half); });
+            pack_halves(rows.data(), shape.depth, lane, widen_half);
         } else if (shape.type == Type::BF16) {
             pack_halves(rows.data(), shape.depth, lane,
                         [](uint16_t half) { return bits_as<float>(uint32_t{half} << 16); });
         } else {
-            kernels::block_readers::read(shape.type, reinterpret_cast<const uint8_t*>(rows.data()),
-                                         traits(shape.type).bytes, blocks_in(shape.type, shape.depth),
-                                         Lane{shape.format, centre_of(shape.type), lane});
+            pack_codes(shape, rows.data(), lane);
         }
     }
 }

@@ -14,7 +14,7 @@ list(TRANSFORM hot PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(machine -mabi=lp64 -mcmodel=medany -mno-relax)
 set(flags -std=c++20 -O2 -g -Wall -Wextra -ffreestanding -fno-exceptions -fno-rtti -fno-jump-tables -fno-math-errno
   -ffunction-sections -fdata-sections -I${PROJECT_SOURCE_DIR}/src
-  -DNPU_ISA=et -DNPU_LANES=1 "-DNPU_PLATFORM_HEADER=<targets/et/device/isa/platform.h>")
+  -DNPU_ISA=et -DNPU_LANES=1 "-DNPU_PLATFORM_HEADER=\"targets/et/device/isa/platform.h\"")
 # That pass would make memcpy call itself, and the attribute would keep the assembler to the compiler's extensions.
 set(gcc_flags -fno-tree-loop-distribute-patterns -mno-riscv-attribute)
 
@@ -41,6 +41,7 @@ foreach(source IN LISTS portable hot)
   list(APPEND objects ${stem}.o)
   if(source MATCHES "/targets/et/")
     list(JOIN flags " " words)
+    string(REPLACE "\"" "\\\\\\\"" words "${words}") # once for the shell, and once for JSON
     list(APPEND entries "{\"directory\": \"${CMAKE_CURRENT_BINARY_DIR}\", \"file\": \"${source}\", \"command\": \
 \"clang++ --target=riscv64-unknown-elf -march=rv64imf -mabi=lp64 ${words} -c ${source}\"}")
   endif()

@@ -13,6 +13,8 @@ constexpr uint32_t kX = 0, kY = 2;
 NPU_INLINE void compute(const MapPlan& plan) {
     if (plan.kind == Kind::Add) {
         pairwise<kX, kY>([](auto x, auto y) { add(x, x, y); });
+    } else if (plan.kind == Kind::Subtract) {
+        pairwise<kX, kY>([](auto x, auto y) { subtract(x, x, y); });
     } else if (plan.kind == Kind::Scale) {
         splat(v<kY>, plan.scale.factor);
         splat(v<kY + 1>, plan.scale.bias);

@@ -42,7 +42,7 @@ struct Rows {
 };
 
 struct MapPlan {
-    enum class Kind : uint32_t { Copy, Gather, Scatter, Add, Multiply, Scale, Activate };
+    enum class Kind : uint32_t { Copy, Gather, Scatter, Add, Subtract, Multiply, Scale, Activate };
     Kind kind;
     Activation activation;
     ScaleParameters scale;

@@ -22,9 +22,9 @@ template <uint32_t C, uint32_t S, uint32_t A>
 NPU_INLINE void turn_by(Vector<C> cosine, Vector<S> sine, Vector<A> angle) {
     static constexpr float kPi[] = {3.14159274F, -8.74227766e-8F, -3.43024902e-15F};
     static constexpr float kSines[] = {
-        1.0F / 6227020800, -1.0F / 39916800, 1.0F / 362880, -1.0F / 5040, 1.0F / 120, -1.0F / 6, 1};
+        1.0F / 6227020800.0F, -1.0F / 39916800.0F, 1.0F / 362880, -1.0F / 5040, 1.0F / 120, -1.0F / 6, 1};
     static constexpr float kCosines[] = {
-        1.0F / 479001600, -1.0F / 3628800, 1.0F / 40320, -1.0F / 720, 1.0F / 24, -0.5F, 1};
+        1.0F / 479001600.0F, -1.0F / 3628800, 1.0F / 40320, -1.0F / 720, 1.0F / 24, -0.5F, 1};
     constexpr auto constant = temporary<0>;
     constexpr auto halves = temporary<1>;
     constexpr auto sign = temporary<2>;

@@ -2,6 +2,7 @@
 // vector units or the engine. Rough costs in cycles pick the rest, and can only make a product slower.
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "runtime/memory/range.h"
 #include "targets/et/device/activation.h"
@@ -142,7 +143,7 @@ bool set_experts(const Scene& scene, const Command& command, bool engine_may, Ma
         plan.batches[0] = slots;
         plan.batches[1] = tokens;
         for (Operand* operand : {&plan.input, &plan.output, &plan.addends[0], &plan.addends[1]}) {
-            std::shift_right(std::begin(operand->stride), std::end(operand->stride), 1);
+            operand->stride[2] = std::exchange(operand->stride[1], operand->stride[0]);
         }
     }
     const uint32_t inputs = scene.source(command, kInput).shape[1];

@@ -13,6 +13,9 @@ using Kind = MapPlan::Kind;
 /// A hart waits for each line that it reads, so short spans end sooner. These bound what it costs to start one.
 constexpr uint64_t kShortestSpan = 32, kLongestSpan = 1024;
 
+/// By `Arithmetic`. The vector unit has no division.
+constexpr Kind kArithmetic[] = {Kind::Add, Kind::Subtract, Kind::Multiply, Kind::Copy};
+
 Rows rows_of(const View& view) {
     return {static_cast<uint32_t>(rows_in(view)), {view.shape[1], view.shape[2]}, view.shape[0]};
 }
@@ -71,9 +74,8 @@ bool choose_kind(const Scene& scene, const Command& command, MapPlan& plan) {
         plan.scale = parameters.scale;
         return true;
     case Op::Binary:
-        plan.kind = parameters.arithmetic == Arithmetic::Add ? Kind::Add : Kind::Multiply;
-        return (plan.kind == Kind::Add || parameters.arithmetic == Arithmetic::Multiply) &&
-               scene.repeating(command, 1, plan.y);
+        plan.kind = kArithmetic[static_cast<uint32_t>(parameters.arithmetic)];
+        return plan.kind != Kind::Copy && scene.repeating(command, 1, plan.y);
     case Op::Unary:
     case Op::Glu:
         plan.kind = Kind::Activate;

@@ -94,7 +94,8 @@ TEST(EtLaunch, AnEvictionOfMoreThanSixteenLinesLeavesNoneBehind) {
 }
 
 TEST(EtLaunch, LinesThatAreLeftBehindAreCaught) {
-    constexpr uint32_t kEvict = 0x89f01073, kAnySource = 0xfff07fff;
+    constexpr uint32_t kEvict = 0x89f01073;
+    constexpr uint32_t kAnySource = 0xfff07fff;
     EXPECT_THAT(fail_with(damaged_image(kEvict, kNop, kAnySource), read_twice, {.shires = 1}), HasSubstr("stale"));
 }
 

@@ -67,15 +67,21 @@ Build rope(RopeMode mode, Shape shape, uint32_t pairs, int32_t first_position, b
 
 Build layer(Type type, uint32_t tokens) {
     return [=](Workbench& bench) {
-        constexpr uint32_t kWidth = 256, kHead = 64, kHeads = 4, kKeys = 64;
+        constexpr uint32_t kWidth = 256;
+        constexpr uint32_t kHead = 64;
+        constexpr uint32_t kHeads = 4;
+        constexpr uint32_t kKeys = 64;
         const auto activations = [&] { return bench.random(Type::F32, {kWidth, tokens}); };
         const auto weights = [&] { return bench.weights(type, {kWidth, kWidth}); };
         const auto heads = [&](TensorId tensor, uint32_t rows, bool swaps_rows) {
             return reshaped(bench, tensor, {kHead, kHeads, rows}, swaps_rows);
         };
-        const TensorId state = activations(), a = activations(), b = activations(), c = activations();
-        const TensorId keys = bench.random(Type::F16, {kWidth, kKeys}),
-                       values = bench.random(Type::F16, {kWidth, kKeys});
+        const TensorId state = activations();
+        const TensorId a = activations();
+        const TensorId b = activations();
+        const TensorId c = activations();
+        const TensorId keys = bench.random(Type::F16, {kWidth, kKeys});
+        const TensorId values = bench.random(Type::F16, {kWidth, kKeys});
         const TensorId places = counting(bench, tokens, 5);
         const Parameters turn = rope_parameters(RopeMode::Halves, kHead / 2);
         for (uint32_t repeat = 0; repeat < 2; ++repeat) {

@@ -96,7 +96,8 @@ TEST(EtMatMul, GivesZerosForATokenWithNoExpert) {
 
 TEST(EtMatMul, GathersTheColumnsOfEachExpertForTheEngine) {
     const Build build = [](Workbench& bench) {
-        constexpr uint32_t kSlots = 3, kTokens = 150;
+        constexpr uint32_t kSlots = 3;
+        constexpr uint32_t kTokens = 150;
         std::vector<int32_t> experts(size_t{kSlots} * kTokens);
         // The first expert has several blocks, the last has no column, and some columns have no expert.
         std::ranges::generate(experts, [&] { return std::array{0, 0, 0, 1, 2, 3, -1}[bench.generator() % 7]; });

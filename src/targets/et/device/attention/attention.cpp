@@ -7,7 +7,8 @@ namespace npu::et {
 namespace {
 
 void stage_queries(const Tile& tile) {
-    constexpr uint32_t kLow = 0, kHigh = 2;
+    constexpr uint32_t kLow = 0;
+    constexpr uint32_t kHigh = 2;
     const AttentionPlan& plan = tile.plan;
     for (uint32_t row = 0; row < tile.rows; ++row) {
         const Address from = plan.queries.row(tile.token(row), tile.head(row), tile.batch);

@@ -32,7 +32,8 @@ NPU_INLINE uint32_t bytes_of(Type type, uint32_t elements) {
 
 /// Converts up to 32 elements, and pads them with zeros. Overwrites all registers.
 void convert_row(Type type, Address from, uint32_t count, bool is_wide, Address to) {
-    constexpr uint32_t kLow = 0, kHigh = 2;
+    constexpr uint32_t kLow = 0;
+    constexpr uint32_t kHigh = 2;
     alignas(kVector) float decoded[kAttentionPiece];
     const bool is_half = type == Type::F16;
     if (is_half && !is_wide && count == kAttentionPiece) {

@@ -13,10 +13,10 @@ enum class Transform : uint64_t {
     TransposeWords = 7,    // line i has word i of each of 16 rows
 };
 
-/// Fills `lines` lines from `line` on. `event` is FirstLoad or SecondLoad.
-NPU_INLINE void load(Event event, uint32_t line, uint32_t lines, Address from, uint64_t stride = kLine,
+/// Fills `count` lines from the `place`th on. `event` is FirstLoad or SecondLoad.
+NPU_INLINE void load(Event event, uint32_t place, uint32_t count, Address from, uint64_t stride = kLine,
                      Transform transform = Transform::None) {
-    start<Register::Load>(static_cast<uint64_t>(transform) << 59 | uint64_t{line} << 53 | from | (lines - 1),
+    start<Register::Load>(static_cast<uint64_t>(transform) << 59 | uint64_t{place} << 53 | from | (count - 1),
                           stride | static_cast<uint32_t>(event));
 }
 

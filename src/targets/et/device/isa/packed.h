@@ -32,6 +32,7 @@ NPU_INLINE void unroll(const Body& body) {
         unroll<Count, From + 1>(body);
     }
 }
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it starts a lambda
 #define NPU_STEP(index) [&]<uint32_t index>() __attribute__((always_inline))
 
 NPU_INLINE constexpr uint32_t bits_of(float value) {

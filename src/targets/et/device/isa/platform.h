@@ -8,7 +8,7 @@ namespace npu::kernels::inline NPU_ISA {
 /// The packed reciprocal also serves a scalar, which is its first lane. A step on the remainder rounds the quotient.
 [[gnu::noinline]] inline float divide(float dividend, float divisor) {
     const auto is_moderate = [](float x) { return (bits_as<uint32_t>(x) >> 23 & 0xff) - 80 < 96; };
-    if (!is_moderate(divisor) || !(is_moderate(dividend) || bits_as<uint32_t>(dividend) == 0)) {
+    if (!is_moderate(divisor) || (!is_moderate(dividend) && bits_as<uint32_t>(dividend) != 0)) {
         return soft::divide(dividend, divisor);
     }
     float inverse;  // NOLINT(cppcoreguidelines-init-variables)

@@ -1,4 +1,4 @@
-// Brings weights into a chunk: as they are, with their nibbles widened, or out of plain rows.
+// Brings weights into a chunk: as they are, with their nibbles and scales widened, or out of plain rows.
 #include "targets/et/device/isa/engine.h"
 #include "targets/et/device/lanes.h"
 #include "targets/et/device/matmul/job.h"
@@ -13,41 +13,77 @@ void copy_lines(Address from, uint32_t lines, Address to) {
     }
 }
 
-/// A nibble goes to the top of a byte, which keeps its sign and multiplies it by 16. The scale makes up for that.
-void widen_nibbles(PanelFormat format, Address from, uint32_t groups, Address to) {
-    constexpr uint32_t kLow = 0, kHigh = 2;
-    constexpr auto mask = v<4>;
-    constexpr auto sixteenth = v<5>;
-    constexpr uint32_t kAhead = 3;  // groups
-    const uint64_t group_bytes = uint64_t{format.group_lines()} * kLine;
-    splat(mask, 0xf0f0f0f0U);
-    splat(sixteenth, 1.0F / 16);
-    const auto next_line = [&] {
+constexpr uint32_t kLow = 0, kHigh = 2, kScales = 4, kFactors = 6;
+constexpr auto kMask = v<8>;
+
+/// A nibble goes to the top of a byte, which keeps its sign and multiplies it by 16.
+NPU_INLINE void widen_nibbles(Address from, uint32_t lines, Address to) {
+    for (uint32_t line = 0; line < lines; ++line, from += kLine, to += uint64_t{2} * kLine) {
         read_cached<kHigh>(from, kLineFloats, false);
-        from += kLine;
-    };
-    prefetch(Level::L2, from, lesser(groups, kAhead) * group_bytes);
-    for (uint32_t group = 0; group < groups; ++group) {
-        if (group + kAhead < groups) {
-            prefetch(Level::L2, from + kAhead * group_bytes, group_bytes);
+        pairwise<kLow, kHigh>([](auto low, auto high) { shift_left<4>(low, high); });
+        unroll<4>(NPU_STEP(I) { bit_and(v<kLow + I>, v<kLow + I>, kMask); });
+        store_line<kLow>(to);
+        store_line<kHigh>(to + kLine);
+    }
+}
+
+/// Leaves in `kFactors` what turns a packed scale into the engine's.
+NPU_INLINE void load_factors(PanelFormat format, const Unit& unit) {
+    splat(kMask, format.bits == 4 ? 1.0F / 16 : 1.0F);
+    if (format.has_half_scales) {
+        read_cached<kFactors>(unit.weights, kLineFloats, false);
+        pairwise<kFactors>([](auto factor) { multiply(factor, factor, kMask); });
+    } else {
+        pairwise<kFactors>([](auto factor) { copy(factor, kMask); });
+    }
+    splat(kMask, 0xf0f0f0f0U);
+}
+
+void expand_groups(PanelFormat format, const Unit& unit, Address from, uint32_t groups, Address to) {
+    const uint32_t code_lines = format.code_lines();
+    const uint64_t step = uint64_t{format.expanded().group_lines()} * kLine;
+    load_factors(format, unit);
+    for (uint32_t group = 0; group < groups; ++group, to += step) {
+        if (!format.has_half_scales || group % 2 == 0) {
+            read_cached<kScales>(from, kLineFloats, false);
+            from += kLine;
         }
-        next_line();
-        pairwise<kHigh>([&](auto scale) { multiply(scale, scale, sixteenth); });
-        store_line<kHigh>(to);
-        to += kLine;
-        for (uint32_t line = 0; line < format.code_lines(); ++line, to += uint64_t{2} * kLine) {
-            next_line();
-            pairwise<kLow, kHigh>([](auto low, auto high) { shift_left<4>(low, high); });
-            unroll<4>(NPU_STEP(I) { bit_and(v<kLow + I>, v<kLow + I>, mask); });
-            store_line<kLow>(to);
-            store_line<kHigh>(to + kLine);
+        if (format.bits == 4) {
+            widen_nibbles(from, code_lines, to + kLine);
+        } else {
+            engine::load_to_scratchpad(to + kLine, code_lines, from);
         }
+        from += uint64_t{code_lines} * kLine;
+        if (format.has_half_scales) {
+            pairwise<kLow, kScales>([](auto scale, auto word) { from_half(scale, word); });
+            pairwise<kScales>([](auto word) { shift_right<16>(word, word); });
+        } else {
+            pairwise<kLow, kScales>([](auto scale, auto word) { copy(scale, word); });
+        }
+        pairwise<kLow, kFactors>([](auto scale, auto factor) { multiply(scale, scale, factor); });
+        store_line<kLow>(to);
         if (format.has_offsets) {
-            next_line();
-            store_line<kHigh>(to);
-            to += kLine;
+            read_cached<kLow>(from, kLineFloats, false);
+            store_line<kLow>(to + step - kLine);
+            from += kLine;
         }
     }
+}
+
+/// What goes through the hart is asked for first: all of it, or the scales alone.
+void expand(const MatMulPlan& plan, const Unit& unit, uint32_t first, uint32_t tiles, Address chunk) {
+    const PanelFormat format = plan.format;
+    const Address from = unit.tile(plan, first);
+    const uint32_t groups = tiles * format.tile_groups();
+    const uint32_t group_lines = format.expanded().group_lines();
+    if (format.bits == 4) {
+        prefetch(Level::L2, from, uint64_t{tiles} * plan.tile_bytes);
+    } else {
+        operate_on_lines<Register::Prefetch>(Level::L2, from, (tiles + 1) / 2, uint64_t{2} * plan.tile_bytes);
+    }
+    expand_groups(format, unit, from, groups, chunk);
+    format.bits == 4 ? publish(chunk, uint64_t{groups} * group_lines)
+                     : publish(chunk, groups, uint64_t{group_lines} * kLine);
 }
 
 /// The engine would multiply whatever follows a row's end, and that may be a NaN.
@@ -90,19 +126,17 @@ void copy_rows(const MatMulPlan& plan, const Unit& unit, uint32_t first, uint32_
 
 void fill_chunk(const MatMulPlan& plan, const Unit& unit, uint32_t first, uint32_t tiles, Address chunk) {
     const PanelFormat format = plan.format;
-    if (plan.patches.width != 0) {
-        gather_patches(plan, unit, first, tiles, chunk);
-    } else if (!format.is_packed) {
-        copy_rows(plan, unit, first, tiles, chunk);
-    } else if (format.bits == 4) {
-        widen_nibbles(format, unit.tile(plan, first), tiles * format.tile_groups(), chunk);
+    if (!format.is_packed) {
+        plan.patches.width != 0 ? gather_patches(plan, unit, first, tiles, chunk)
+                                : copy_rows(plan, unit, first, tiles, chunk);
+        wait(Event::LoadToScratchpad);
+        publish(chunk, tiles * plan.tile_bytes / kLine);
+    } else if (format.bits == 4 || format.has_half_scales) {
+        expand(plan, unit, first, tiles, chunk);
     } else {
         copy_lines(unit.tile(plan, first), tiles * plan.tile_bytes / kLine, chunk);
     }
     wait(Event::LoadToScratchpad);
-    if (!format.is_packed || format.bits == 4) {
-        publish(chunk, tiles * format.expanded().tile_bytes() / kLine);
-    }
     wait(Event::CacheOperations);
 }
 

@@ -9,6 +9,7 @@ namespace {
 constexpr uint32_t kSums = 0, kGroupSums = 2, kWords = 4, kWeights = 6, kOtherWeights = 8;
 constexpr auto kInputSum = v<10>;
 constexpr uint32_t kInput = 12;  // eight registers
+constexpr uint32_t kScales = 20, kFactors = 22;
 
 constexpr uint32_t kTileInputBytes = kTileDepth * sizeof(float);
 
@@ -96,11 +97,11 @@ void multiply_groups(Address weights, Address input, Address input_end, uint32_t
         if constexpr (HasOffsets) {
             clear(kInputSum);
         }
-        load_weights<0, kInput + 8>(scales);
+        load_weights<0, kScales>(scales);
         for (weights += kLine; input != group_end; weights += uint64_t{kRunLines} * kLine, input += kLine) {
             unroll<kRunLines>(NPU_STEP(Line) { multiply_code_line<Bits, Line, HasOffsets>(weights, input); });
         }
-        pairwise<kSums, kGroupSums, kInput + 8>(
+        pairwise<kSums, kGroupSums, kScales>(
             [](auto sum, auto part, auto scale) { multiply_add(sum, part, scale, sum); });
         if constexpr (HasOffsets) {
             load_weights<0, kWeights>(weights);
@@ -110,9 +111,32 @@ void multiply_groups(Address weights, Address input, Address input_end, uint32_t
     }
 }
 
+template <uint32_t Bits>
+void multiply_blocks(Address weights, Address input, Address input_end) {
+    for (; input != input_end; weights += kLine) {
+        load_weights<0, kScales>(weights);
+        for (uint32_t tile = 0; tile < 2 && input != input_end; ++tile) {
+            pairwise<kGroupSums>([](auto sum) { clear(sum); });
+            unroll<Bits>(NPU_STEP(Line) { multiply_code_line<Bits, Line, false>(weights + kLine, input); });
+            pairwise<kWeights, kScales>([](auto scale, auto word) { from_half(scale, word); });
+            pairwise<kScales>([](auto word) { shift_right<16>(word, word); });
+            pairwise<kSums, kGroupSums, kWeights>(
+                [](auto sum, auto part, auto scale) { multiply_add(sum, part, scale, sum); });
+            weights += uint64_t{Bits} * kLine;
+            input += kTileInputBytes;
+        }
+    }
+}
+
 NPU_INLINE void multiply_column(PanelFormat format, Address panel, Address weights, Address input, Address input_end) {
     pairwise<kSums>([](auto sum) { clear(sum); });
-    if (format.bits == 8) {
+    if (format.head_bytes() != 0) {
+        load_weights<0, kFactors>(panel);
+    }
+    if (format.has_half_scales) {
+        format.bits == 8 ? multiply_blocks<8>(weights, input, input_end)
+                         : multiply_blocks<4>(weights, input, input_end);
+    } else if (format.bits == 8) {
         format.has_offsets ? multiply_groups<8, true>(weights, input, input_end, format.group)
                            : multiply_groups<8, false>(weights, input, input_end, format.group);
     } else if (format.bits == 4) {
@@ -122,11 +146,10 @@ NPU_INLINE void multiply_column(PanelFormat format, Address panel, Address weigh
         pairwise<kGroupSums>([](auto sum) { clear(sum); });
         format.bits == 16 ? multiply_float_tiles<16>(weights, input, input_end)
                           : multiply_float_tiles<32>(weights, input, input_end);
-        load_weights<0, kWeights>(panel);
-        pairwise<kSums, kGroupSums, kWeights>([](auto sum, auto other, auto factor) {
-            add(sum, sum, other);
-            multiply(sum, sum, factor);
-        });
+        pairwise<kSums, kGroupSums>([](auto sum, auto other) { add(sum, sum, other); });
+    }
+    if (format.head_bytes() != 0) {
+        pairwise<kSums, kFactors>([](auto sum, auto factor) { multiply(sum, sum, factor); });
     }
 }
 
@@ -140,13 +163,13 @@ void stage_for_vectors(const Hart& hart, const Job& job) {
     Address staged = matmul_layout::kStaged;
     for (uint32_t column = 0; column < job.columns; ++column, first -= padded, staged += padded * sizeof(float)) {
         const Address row = job.position(column).in(plan.input);
-        const Address lines = staged + first * sizeof(float);
-        uint32_t count = 0;
-        for (; first < padded; first += step, ++count) {
+        const Address start = staged + first * sizeof(float);
+        uint32_t stored = 0;
+        for (; first < padded; first += step, ++stored) {
             read<0>(plan.input, row, first, plan.depth - lesser(first, plan.depth));
             store_line<0>(staged + first * sizeof(float));
         }
-        publish(lines, count, step * sizeof(float));
+        publish(start, stored, step * sizeof(float));
     }
 }
 

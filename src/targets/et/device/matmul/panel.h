@@ -9,6 +9,8 @@
 //     codes    groups of 16 or 32 elements: a line of scales, lines of signed codes, and perhaps a line of offsets.
 //              An element is scale * code + offset, in F32. A word has four codes of 8 bits, or eight of 4 bits with
 //              the first four in the low nibbles.
+//     blocks   codes whose scale is one F16 for 32 elements, as Q8_0's is. A line of factors, as for F16, and then for
+//              each two tiles a line with both their scales, and their codes.
 #pragma once
 
 #include <stdint.h>
@@ -25,18 +27,24 @@ struct PanelFormat {
     uint8_t group;  // elements to a scale, and 0 for floats
     bool has_offsets;
     bool is_packed;  // else these are plain rows of floats
+    bool has_half_scales = false;
 
     [[nodiscard]] NPU_INLINE constexpr bool has_codes() const { return group != 0; }
     [[nodiscard]] NPU_INLINE constexpr uint32_t code_lines() const { return uint32_t{group} * bits / 32; }
     [[nodiscard]] NPU_INLINE constexpr uint32_t group_lines() const { return code_lines() + (has_offsets ? 2 : 1); }
     [[nodiscard]] NPU_INLINE constexpr uint32_t tile_groups() const { return group == 16 ? 2 : 1; }
     [[nodiscard]] NPU_INLINE constexpr uint32_t tile_bytes() const {
+        if (has_half_scales) {
+            return code_lines() * kLine + kLine / 2;
+        }
         return (has_codes() ? tile_groups() * group_lines() : bits) * kLine;
     }
     /// What comes before the first tile.
-    [[nodiscard]] NPU_INLINE constexpr uint32_t head_bytes() const { return has_codes() ? 0 : kLine; }
+    [[nodiscard]] NPU_INLINE constexpr uint32_t head_bytes() const {
+        return has_codes() && !has_half_scales ? 0 : kLine;
+    }
 
-    /// The engine has no 4-bit type.
+    /// The engine has no 4-bit type, and takes its scales in F32.
     [[nodiscard]] NPU_INLINE constexpr PanelFormat expanded() const {
         return {bits == 4 ? uint8_t{8} : bits, group, has_offsets, is_packed};
     }

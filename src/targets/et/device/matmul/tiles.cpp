@@ -18,7 +18,8 @@ NPU_INLINE void add_results() {
 
 /// The offsets times the input's sums over each group are a product of their own, in F32.
 void add_offsets(const Job& job, const ChunkProduct& product, uint32_t rows) {
-    constexpr uint32_t kSumLines = 0, kOffsetLines = 16;
+    constexpr uint32_t kSumLines = 0;
+    constexpr uint32_t kOffsetLines = 16;
     const PanelFormat format = job.plan.format.expanded();
     const uint64_t group_bytes = uint64_t{format.group_lines()} * kLine;
     const Address sums = product.staged + PanelFormat::staged_code_bytes(job.plan.tiles);
@@ -52,7 +53,8 @@ void multiply_groups(const ChunkProduct& product, uint32_t rows, uint64_t group_
     uint32_t input_lines = 0;
     engine::load(Event::FirstLoad, input_lines, kPairLines, input);
     engine::load(Event::SecondLoad, kWeightLines[0], 1 + kWords, weights);
-    for (uint32_t left = product.tiles * kTileDepth / Group; left > 0; input_lines = kPairLines - input_lines) {
+    uint32_t left = product.tiles * kTileDepth / Group;
+    while (left > 0) {
         wait(Event::FirstLoad);
         unroll<kGroupsAPair>(NPU_STEP(I) {
             if (left == 0) {
@@ -72,6 +74,7 @@ void multiply_groups(const ChunkProduct& product, uint32_t rows, uint64_t group_
             wait(Event::Rescale);
             add_results();
         });
+        input_lines = kPairLines - input_lines;
     }
 }
 
