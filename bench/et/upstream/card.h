@@ -13,6 +13,16 @@ namespace npu::bench::upstream {
 
 using Image = std::span<const unsigned char>;
 
+// CMake generates these from the compiled kernels.
+Image f32_image();
+Image f32_matrix_engine_image();
+Image f16_image();
+Image f16_matrix_engine_image();
+Image q8_0_image();
+Image q4_0_image();
+Image q4_0_matrix_engine_image();
+Image uberkernel_image();
+
 constexpr uint64_t block = 32;
 
 /// Weights come from DRAM. What the op before has just used is still in the L3.

@@ -109,7 +109,10 @@ bool print_extrapolations() {
 
 int print_tables(int argc, char** argv) {
     CLI::App app("Upstream's ET kernels on our simulator. Cycles are modelled, and in thousands.");
-    const std::map<std::string, bool (*)()> printers{{"qwen", print_qwen_rates}, {"llama", print_llama_rates}, {"shapes", print_shapes}, {"extrapolations", print_extrapolations}};
+    const std::map<std::string, bool (*)()> printers{{"qwen", print_qwen_rates},
+                                                     {"llama", print_llama_rates},
+                                                     {"shapes", print_shapes},
+                                                     {"extrapolations", print_extrapolations}};
     std::vector<std::string> tables;
     app.add_option("tables", tables, "Which to print")->required()->check(CLI::IsMember(printers));
     CLI11_PARSE(app, argc, argv);

@@ -11,8 +11,6 @@
 
 namespace npu::bench::upstream {
 
-Image uberkernel_image();
-
 namespace {
 
 constexpr uint64_t width = 1024;

@@ -7,14 +7,6 @@
 
 namespace npu::bench::upstream {
 
-Image f32_image();
-Image f32_matrix_engine_image();
-Image f16_image();
-Image f16_matrix_engine_image();
-Image q8_0_image();
-Image q4_0_image();
-Image q4_0_matrix_engine_image();
-
 namespace {
 
 constexpr uint64_t compared_results = 4096;

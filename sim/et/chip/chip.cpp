@@ -8,8 +8,9 @@
 namespace npu::sim::et {
 
 Chip::Chip(Dram& dram, ChipOptions options) : dram_(dram), options_(options) {
-    if (__builtin_cpu_supports("avx2") == 0 || __builtin_cpu_supports("fma") == 0 ||
-        __builtin_cpu_supports("f16c") == 0) {
+    const bool capable =
+        __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("f16c");
+    if (!capable) {
         throw std::runtime_error("the ET-SoC-1 simulator needs a CPU with AVX2, FMA and F16C");
     }
 }

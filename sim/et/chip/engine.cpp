@@ -99,7 +99,7 @@ void Engine::start(const Launch& launch) {
     const Op* entry = code.at(launch.entry);
     for (uint32_t rest = running_; rest != 0; rest &= rest - 1) {
         const uint32_t index = std::countr_zero(rest);
-        Shire* shire = new (&shires_[index]) Shire;
+        auto* shire = new (&shires_[index]) Shire;
         for (uint32_t i = 0; i < harts_per_shire; ++i) {
             Hart& hart = shire->harts[i];
             hart.id = index * harts_per_shire + i;

@@ -55,7 +55,7 @@ enum class Cause : uint8_t {
 enum class Event : uint8_t { Load0, Load1, Fill0, Fill1, Prefetch0, Prefetch1, CacheOp, Product, Store, Reduce, Quant };
 constexpr uint32_t event_count = 11;
 
-enum class Rounding : uint8_t { NearestEven, TowardZero, Down, Up, NearestAway, Dynamic = 7 };
+enum class Rounding : uint8_t { NearestEven = 0, TowardZero = 1, Down = 2, Up = 3, NearestAway = 4, Dynamic = 7 };
 
 enum class ProductType : uint8_t { F32 = 0, F16 = 1, Int8 = 3 };
 

@@ -189,7 +189,7 @@ NPU_AVX2 const Op* gather_or_scatter(Hart& hart, const Op* op) {
     Memory& memory = hart.engine->memory;
     // Past the L1 each element makes a trip of its own, which only the timing model needs to see.
     const bool may_repeat = path == Cached || hart.engine->timing == nullptr;
-    uint64_t last_line = CheckedLine::none;
+    uint64_t last_line = 0;
     std::byte* last_bytes = nullptr;
     for (uint32_t lane = 0; lane < lane_count; ++lane) {
         if (field(hart.masks[0], lane, 1) == 0) {
@@ -201,7 +201,7 @@ NPU_AVX2 const Op* gather_or_scatter(Hart& hart, const Op* op) {
         if (address % sizeof(T) != 0) [[unlikely]] {
             move<path, access>(hart, address, value);
         } else {
-            if (address / line_bytes != last_line || !may_repeat) {
+            if (last_bytes == nullptr || address / line_bytes != last_line || !may_repeat) {
                 std::byte* bytes = path == Cached ? checked_bytes<access>(hart, address, sizeof(T)) : nullptr;
                 last_bytes =
                     (bytes != nullptr ? bytes : memory.reach<path, access>(hart, address)) - address % line_bytes;

@@ -25,7 +25,22 @@ constexpr uint64_t stack_bytes = 4160;
 constexpr uint64_t scratchpad = 0x8000'0000 + (uint64_t{0x7f} << 23);
 
 /// The assembler's own sequences use x28 to x31. `id` holds the hart's number from the start.
-enum Register : uint32_t { zero = 0, sp = 2, t0 = 5, t1, t2, s0, s1, a0, a1, a2, a3, id = 27, spare = 30, stride };
+enum Register : uint32_t {
+    zero = 0,
+    sp = 2,
+    t0 = 5,
+    t1 = 6,
+    t2 = 7,
+    s0 = 8,
+    s1 = 9,
+    a0 = 10,
+    a1 = 11,
+    a2 = 12,
+    a3 = 13,
+    id = 27,
+    spare = 30,
+    stride = 31
+};
 
 enum Csr : uint32_t {
     rounding_mode = 0x002,
@@ -43,9 +58,19 @@ enum Csr : uint32_t {
     flush_lines = 0x8bf,
 };
 
-enum Wait : uint32_t { load0, load1, fill0, prefetch0 = 4, cache_ops = 6, product, stores, reduce, quant };
+enum Wait : uint32_t {
+    load0 = 0,
+    load1 = 1,
+    fill0 = 2,
+    prefetch0 = 4,
+    cache_ops = 6,
+    product = 7,
+    stores = 8,
+    reduce = 9,
+    quant = 10
+};
 enum Level : uint64_t { to_l1, to_l2, to_l3 };
-enum Type : uint64_t { f32, f16, int8 = 3 };
+enum Type : uint64_t { f32 = 0, f16 = 1, int8 = 3 };
 
 /// The operand of a tensor load.
 constexpr uint64_t lines_from(uint64_t address, uint64_t first, uint64_t count, uint64_t transform = 0) {

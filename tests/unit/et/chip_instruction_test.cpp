@@ -15,7 +15,7 @@ constexpr uint32_t minus = 0x8000'0000;
 constexpr uint32_t subnormal = 0x0040'0000;
 constexpr uint32_t all = ~0U;
 
-enum Rounding : uint32_t { nearest, toward_zero, down, up, away, dynamic = 7 };
+enum Rounding : uint32_t { nearest = 0, toward_zero = 1, down = 2, up = 3, away = 4, dynamic = 7 };
 
 uint32_t of(float value) {
     return std::bit_cast<uint32_t>(value);

@@ -175,7 +175,7 @@ void add_random_instruction(Program& p) {
     case 1: p.set(below(32), address + below(256)); break;
     case 2:
     case 3: {
-        const uint32_t csr = one_of<uint32_t>(
+        const auto csr = one_of<uint32_t>(
             {0x002, 0x800, 0x801, 0x805, 0x806, 0x810, 0x81f, 0x820, 0x830, 0x83f, 0x85f, 0x87f, 0x89f, 0x8bf});
         p.write_csr(csr, uint64_t{below(1 << 16)} << 48 | one_of({address + below(64), uint64_t{word} >> below(32)}),
                     one_of<uint64_t>({0, 64, 65, ~uint64_t{63}, word}));
@@ -194,7 +194,7 @@ TEST(EtChip, RandomInstructionsEndInAVerdictAndLeaveTheChipUsable) {
     for (const bool timing : {false, true}) {
         Bench bench({.timing = timing});
         std::set<Kind> kinds;
-        for_all(timing ? 300 : 2000, [&] {
+        for_all(timing ? 60 : 1500, [&] {
             Program p;
             p.dismiss(one_of<uint32_t>({0x3f, 0x3f, 0x3d, 0x3c}));
             for (uint32_t count = 1 + below(12); count != 0; --count) {

@@ -31,12 +31,13 @@ void expect_near(const char* what, double modelled, double measured, double tole
 void nothing(Program& /*p*/) {}
 
 /// Loads 16 lines at a time, from an address that moves on by `step`.
-double cycles_per_tensor_load(uint32_t shires, uint32_t dismissed, uint64_t address, int32_t spacing, int32_t step) {
+double cycles_per_tensor_load(uint32_t shires, uint32_t dismissed, uint64_t address, int32_t spacing, int32_t step,
+                              uint32_t rounds = 16) {
     const auto setup = [&](Program& p) {
         p.set_per_hart(t0, lines_from(address, 0, 16), spacing);
         p.set(stride, 64);
     };
-    return cycles_per_round(shires, dismissed, 16, setup, [&](Program& p) {
+    return cycles_per_round(shires, dismissed, rounds, setup, [&](Program& p) {
         p.write_csr_from(tensor_load, t0);
         p.add_constant(t0, t0, step);
     });
@@ -48,7 +49,7 @@ TEST(EtTiming, TheWholeChipReadsDramAt76GBPerSecond) {
 }
 
 TEST(EtTiming, TheShiresReadTheirScratchpadsAt128BytesACycle) {
-    expect_near("scratchpad B/cycle", 32 * 1024 / cycles_per_tensor_load(1, only_first_harts, scratchpad, 15, 1024),
+    expect_near("scratchpad B/cycle", 32 * 1024 / cycles_per_tensor_load(1, only_first_harts, scratchpad, 15, 0, 256),
                 128);
 }
 

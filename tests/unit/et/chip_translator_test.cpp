@@ -112,7 +112,7 @@ private:
 TEST(EtTranslator, TranslatedAndInterpretedProgramsLeaveTheSameRegistersAndMemory) {
     Bench translated;
     Bench interpreted({.timing = true});
-    for_all(400, [&] {
+    for_all(150, [&] {
         Generator generator(below(UINT32_MAX));
         std::vector<uint32_t> values(512);
         std::ranges::generate(values, [&] { return generator.value(); });

@@ -90,7 +90,15 @@ bool reads_a_line(Step step) {
     return step >= Step::AddByColumn && step <= Step::ScaleByRow;
 }
 
-enum class Combination : uint8_t { AddFloats, MaximumFloat = 2, MinimumFloat, Add, Maximum = 6, Minimum, Move };
+enum class Combination : uint8_t {
+    AddFloats = 0,
+    MaximumFloat = 2,
+    MinimumFloat = 3,
+    Add = 4,
+    Maximum = 6,
+    Minimum = 7,
+    Move = 8
+};
 
 bool is_combination(uint32_t number) {
     return number <= static_cast<uint32_t>(Combination::Move) && number != 1 && number != 5;

@@ -10,7 +10,14 @@
 namespace npu::sim::et {
 namespace {
 
-enum class Transform : uint8_t { None, Interleave8, Interleave16, Transpose8 = 5, Transpose16, Transpose32 };
+enum class Transform : uint8_t {
+    None = 0,
+    Interleave8 = 1,
+    Interleave16 = 2,
+    Transpose8 = 5,
+    Transpose16 = 6,
+    Transpose32 = 7
+};
 
 using Sources = std::array<const std::byte*, line_bytes>;
 
@@ -65,7 +72,7 @@ NPU_AVX2_INLINE void interleave(LineData& line, const std::byte* const* rows, ui
                 reinterpret_cast<const __m128i*>(rows[row] + offset + half * lane_count * sizeof(Element));
             const Lanes widened = sizeof(Element) == 1 ? _mm256_cvtepu8_epi32(_mm_loadl_epi64(from))
                                                        : _mm256_cvtepu16_epi32(_mm_loadu_si128(from));
-            words |= _mm256_sllv_epi32(widened, splat(row * 8 * sizeof(Element)));
+            words |= _mm256_sllv_epi32(widened, splat(sizeof(Element) * 8 * row));
         }
         store_lanes(line.bytes + half * sizeof(Lanes), words);
     }

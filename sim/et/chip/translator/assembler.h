@@ -10,10 +10,28 @@ namespace npu::sim::et::x86 {
 /// A vector register, or the digit that extends an opcode, takes the same places by its number.
 enum Register : uint8_t { rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi };
 
-enum Condition : uint8_t { below = 2, not_below, equal, not_equal, less = 12, not_less, not_greater };
+enum Condition : uint8_t {
+    below = 2,
+    not_below = 3,
+    equal = 4,
+    not_equal = 5,
+    less = 12,
+    not_less = 13,
+    not_greater = 14
+};
 
 /// The digits of the arithmetic group and of the shifts.
-enum Digit : uint8_t { add, bit_or, bit_and = 4, subtract, bit_xor, compare, left = 4, right, right_signed = 7 };
+enum Digit : uint8_t {
+    add = 0,
+    bit_or = 1,
+    bit_and = 4,
+    subtract = 5,
+    bit_xor = 6,
+    compare = 7,
+    left = 4,
+    right = 5,
+    right_signed = 7
+};
 
 /// A register, or memory at base + index * 2^scale + offset, or at a place in the code.
 struct Operand {
