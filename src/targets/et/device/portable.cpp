@@ -14,7 +14,9 @@ namespace npu::et {
 
 void run_portable(Hart& hart, const Command& command) {
     const Arguments& arguments = *hart.arguments;
-    float* const scratch = pointer_to<float>(arguments.scratch) + size_t{hart.worker()} * kernels::kScratchFloats;
+    // By the hart and not by the worker, which another task of the stage may give to another hart.
+    float* const scratch =
+        pointer_to<float>(arguments.scratch) + size_t{hart.shire * kHarts + hart.slot} * kernels::kScratchFloats;
     kernels::Team team = {hart.worker(), hart.workers(), false, scratch, hart.task->command, &hart};
     kernels::Invocation call;
     kernels::resolve(

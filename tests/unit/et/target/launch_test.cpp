@@ -68,6 +68,16 @@ TEST(EtLaunch, EveryOrderOfTheHartsAndBothLaunchModesGiveTheSameBits) {
     }
 }
 
+TEST(EtLaunch, PortableTasksOfOneStageWithDifferentCrewsKeepApart) {
+    const Build build = [](Workbench& bench) {
+        for (const uint32_t rows : {12, 40, 100}) {  // halves go through a worker's scratch memory
+            bench.step(Op::Unary, bench.empty(Type::F16, {512, rows}), {bench.random(Type::F16, {512, rows})},
+                       activation(Activation::Negate));
+        }
+    };
+    Rig{.shires = 7}.compare(build, et::Kernel::Portable, 0);
+}
+
 TEST(EtLaunch, TheHartsOfAMinionStayInStepForAnyNumberOfChunks) {
     for (uint32_t chunks = 1; chunks <= 5; ++chunks) {
         // 33 panels give one minion a second unit, and the second block of columns starts its credits again.

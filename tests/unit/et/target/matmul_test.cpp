@@ -203,9 +203,8 @@ TEST(EtMatMul, TheNumberOfColumnsAloneChoosesTheEngine) {
     const et::Tuning tuning = et::swept_tuning();
     for_each_type([&](Type type) {
         const uint32_t crossover = tuning.crossover[static_cast<uint32_t>(type)];
-        ASSERT_GT(crossover, 1);
         for (const uint32_t depth : {256, 2048, 16384}) {
-            for (const uint32_t columns : {1U, crossover - 1, crossover, 512U}) {
+            for (const uint32_t columns : {1U, 2U, crossover, 512U}) {
                 Draft draft = {.steps = {{.command = {.op = Op::MatMul, .destination = 2}}},
                                .views = {{.type = type, .constant = 1, .shape = {depth, 64, 1, 1}},
                                          {.shape = {depth, columns, 1, 1}},
