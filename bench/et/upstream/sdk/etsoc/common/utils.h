@@ -37,7 +37,8 @@ static inline uint64_t flbarrier(uint64_t barrier, uint64_t limit) {
     return last;
 }
 
-static inline uint64_t shire_barrier(uint64_t barrier, uint64_t counter, uint64_t harts, uint64_t first, uint64_t second) {
+static inline uint64_t shire_barrier(uint64_t barrier, uint64_t counter, uint64_t harts, uint64_t first,
+                                     uint64_t second) {
     const uint64_t last = flbarrier(barrier, harts - 1);
     for (uint64_t thread = 0; last != 0 && thread < 2; ++thread) {
         fcc_send(SHIRE_OWN, thread, counter, thread == 0 ? first : second);
