@@ -5,7 +5,7 @@ npu_find_package(benchmark libbenchmark-dev)
 add_executable(npu-sweep sweep.cpp)
 target_link_libraries(npu-sweep PRIVATE npu-core benchmark::benchmark)
 
-if(NPU_HAS_RISCV)
+if(NPU_SIMULATES_ET)
   add_subdirectory(et/upstream)
   add_subdirectory(et/ours)
 endif()

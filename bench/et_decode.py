@@ -3,7 +3,7 @@
 import json
 
 from hosts import prepared
-from hosts.launch import Run, launch
+from hosts.launch import Command, Run, launch
 from hosts.stats import why_not_whole
 
 # Published for a card: a launch with the wait for its reply, and the bus from the card to the host.
@@ -13,7 +13,7 @@ BUS_BYTES_A_SECOND = 10.5e9
 
 def decode(model: str, tokens: int, timing: bool = False) -> Run:
     # The warm-up packs the weights, which is no part of a token's time. A timed run needs none.
-    command = [
+    command: Command = [
         prepared.native_program("llama-bench"),
         *("-m", prepared.model(model), "-p", "0", "-n", str(tokens)),
         *("-fa", "1", "-r", "1", "-o", "json", *(["--no-warmup"] if timing else [])),

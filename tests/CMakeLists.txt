@@ -42,14 +42,14 @@ if(TARGET npu-host-emulated)
   target_link_libraries(test-host PRIVATE npu-host-emulated)
 endif()
 
-if(NPU_HAS_RISCV)
+if(NPU_SIMULATES_ET)
   add_subdirectory(unit/et)
 endif()
 
 npu_test(conformance
   conformance/fault_test.cpp conformance/fixture.cpp conformance/lifetime_test.cpp conformance/memory_test.cpp
   conformance/order_test.cpp)
-target_compile_definitions(test-conformance PRIVATE $<$<BOOL:${NPU_HAS_RISCV}>:NPU_HAS_ET>)
+target_compile_definitions(test-conformance PRIVATE $<$<BOOL:${NPU_SIMULATES_ET}>:NPU_HAS_ET>)
 
 # npu_ggml_test(HOST SOURCE...): the frontend against a real ggml, if the cache variables name its source and its build.
 function(npu_ggml_test host)

@@ -1,6 +1,5 @@
 // Models the ET-SoC-1's two ways of multiplying, and prints the table of src/targets/et/tuning.cpp: for each type, the
 // fewest columns with which the matrix engine takes less time than the vector units.
-#include <CLI/CLI.hpp>
 #include <map>
 
 #include "bench/et/ours/model.h"
@@ -13,47 +12,51 @@ namespace {
 
 constexpr uint32_t kMostColumns = 32;
 
-uint64_t cycles_on(bool engine, const Product& product) {
+/// Rows and depth: a product of attention and one of the feed-forward, in Llama-3.2-1B.
+constexpr std::pair<uint32_t, uint32_t> kShapes[] = {{2048, 2048}, {8192, 2048}};
+
+uint64_t cycles_on(bool engine, Type type, uint32_t columns) {
     Tuning tuning = {};
     tuning.crossover.fill(engine ? 1 : kMaxExtent);
-    return modelled_cycles(product, tuning);
+    uint64_t cycles = 0;
+    for (const auto& [rows, depth] : kShapes) {
+        cycles += modelled_cycles({type, rows, depth, columns}, tuning);
+    }
+    return cycles;
 }
 
-uint32_t find_crossover(Product product) {
-    for (product.columns = 1; product.columns < kMostColumns; ++product.columns) {
-        const uint64_t vectors = cycles_on(false, product);
-        const uint64_t engine = cycles_on(true, product);
-        fmt::print(stderr, "{} by {}: {} cycles on the vector units, {} on the engine\n", traits(product.type).name,
-                   product.columns, vectors, engine);
+/// One column stays on the vector units. It is bound by DRAM either way, and they leave the input exact.
+uint32_t find_crossover(Type type) {
+    uint32_t columns = 2;
+    for (; columns < kMostColumns; ++columns) {
+        const uint64_t vectors = cycles_on(false, type, columns);
+        const uint64_t engine = cycles_on(true, type, columns);
+        fmt::print(stderr, "{} by {}: {} cycles on the vector units, {} on the engine\n", traits(type).name, columns,
+                   vectors, engine);
         if (engine < vectors) {
             break;
         }
     }
-    return product.columns;
+    return columns;
 }
 
-void sweep(Product product) {
+void sweep() {
     // Types that are packed alike run the very same code.
     std::map<std::tuple<uint8_t, uint8_t, bool, bool>, uint32_t> found;
     for (uint32_t number = 0; is_real(static_cast<Type>(number)); ++number) {
-        product.type = static_cast<Type>(number);
-        const PanelFormat format = PackedShape({.type = product.type}).format;
+        const auto type = static_cast<Type>(number);
+        const PanelFormat format = PackedShape({.type = type}).format;
         uint32_t& crossover = found[{format.bits, format.group, format.has_offsets, format.has_half_scales}];
-        crossover = crossover != 0 ? crossover : find_crossover(product);
-        fmt::print("        {},  // {}\n", crossover, traits(product.type).name);
+        crossover = crossover != 0 ? crossover : find_crossover(type);
+        fmt::print("        {},  // {}\n", crossover, traits(type).name);
     }
 }
 
 }  // namespace
 }  // namespace npu::et
 
-int main(int argc, char** argv) try {
-    npu::et::Product product = {npu::Type::F32, 2048, 2048, 1};
-    CLI::App options("Finds the ET-SoC-1's crossovers on the timing model.");
-    options.add_option("--rows", product.rows)->check(CLI::Range(1, 1 << 18));
-    options.add_option("--depth", product.depth, "A multiple of 256")->check(CLI::Range(256, 1 << 14));
-    CLI11_PARSE(options, argc, argv);
-    npu::et::sweep(product);
+int main() try {
+    npu::et::sweep();
     return 0;
 } catch (const std::exception& error) {
     npu::report(error.what());
