@@ -45,7 +45,7 @@ uint64_t append(std::vector<std::byte>& bytes, const std::vector<T>& array) {
 Outcome explain(const Launch& launch, const LaunchReport& report, const Status& status) {
     const uint32_t command = status.stage < launch.commands.size() ? launch.commands[status.stage] : kAbsent;
     if (status.engine_errors != 0) {
-        return {Outcome::Kind::Broken, command,
+        return {Outcome::Kind::Broken, kAbsent,
                 fmt::format("the matrix engine of hart {} reported the errors {:#x}", status.engine_hart,
                             status.engine_errors)};
     }
@@ -94,8 +94,8 @@ Scene CardTarget::scene(std::span<const View> views, std::span<const Place> plac
     return {views, places, count_shires(info_), options_.tuning};
 }
 
-// A fusion is refused if it would take a product off the hot kernel. Shires don't wait for each other within a task,
-// so none can overwrite its input.
+// Refuses the addends and activations that the hot product lacks, so that they are not fused into it. Shires don't
+// wait for each other within a task, so none can overwrite its input.
 bool CardTarget::supports(const Command& command, std::span<const View> views) const {
     return command.op != Op::MatMul ||
            ((command.flags & command_flag::kOverwritesInput) == 0 && finishes_matmul(scene(views), command));

@@ -45,7 +45,7 @@ struct RowIndex {
     uint32_t i1, i2, i3;
 };
 
-void run_portable(Hart& hart, const Command& command);
+void run_portable(Hart& hart, const PortablePlan& plan);
 void run_map(Hart& hart, const MapPlan& plan);
 void run_norm(const Hart& hart, const NormPlan& plan);
 void run_rope(Hart& hart, const RopePlan& plan);

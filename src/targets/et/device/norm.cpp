@@ -65,6 +65,10 @@ NPU_INLINE void invert_root() {
     splat(constant, 1.5F);
     multiply_add(kTotal, kTotal, guess, constant);
     multiply(kTotal, kTotal, guess);
+    // For an infinite total the guess is right, and the step gives a NaN.
+    clear(constant);
+    is_equal(constant, guess, constant);
+    replace_where(kTotal, constant, guess);
 }
 
 void normalise(const Hart& hart, const NormPlan& plan, uint32_t row) {

@@ -41,6 +41,11 @@ struct Rows {
     uint32_t length;
 };
 
+struct PortablePlan {
+    Command command;
+    uint32_t slices;  // workers that each hart plays in turn, telling the watchdog of each
+};
+
 struct MapPlan {
     enum class Kind : uint32_t { Copy, Gather, Scatter, Add, Subtract, Multiply, Scale, Activate };
     Kind kind;
@@ -168,7 +173,7 @@ struct alignas(kLine) Task {
     bool waits_for_scratchpad = false;  // an earlier task of the stage used it
     uint32_t command = 0;
     union {
-        Command portable;
+        PortablePlan portable;
         MapPlan map;
         NormPlan norm;
         RopePlan rope;
@@ -184,7 +189,8 @@ struct Stage {
     bool evicts = false;  // it has a portable task
 };
 
-/// What the harts tell each other and the host. All of it is zero before the first launch, and after a failed one.
+/// What the harts tell each other and the host. The host zeroes it before the first launch, and before one that follows
+/// a failure.
 struct Status {
     alignas(kLine) uint32_t arrivals;  // shires at the barrier
     alignas(kLine) uint32_t progress;  // counts up, from launch to launch

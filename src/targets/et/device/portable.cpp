@@ -12,17 +12,22 @@ void Team::fault(Fault /*cause*/) {  // NOLINT(readability-make-member-function-
 
 namespace npu::et {
 
-void run_portable(Hart& hart, const Command& command) {
+void run_portable(Hart& hart, const PortablePlan& plan) {
     const Arguments& arguments = *hart.arguments;
     // By the hart and not by the worker, which another task of the stage may give to another hart.
     float* const scratch =
         pointer_to<float>(arguments.scratch) + size_t{hart.shire * kHarts + hart.slot} * kernels::kScratchFloats;
-    kernels::Team team = {hart.worker(), hart.workers(), false, scratch, hart.task->command, &hart};
+    kernels::Team team = {hart.worker(), hart.workers() * plan.slices, false, scratch, hart.task->command, &hart};
     kernels::Invocation call;
     kernels::resolve(
-        {nullptr, 0, pointer_to<const View>(arguments.views), pointer_to<uint8_t* const>(arguments.buffers)}, command,
-        call);
-    kernels::run_portable(team, call);
+        {nullptr, 0, pointer_to<const View>(arguments.views), pointer_to<uint8_t* const>(arguments.buffers)},
+        plan.command, call);
+    for (; team.worker < team.workers; team.worker += hart.workers()) {
+        if (team.worker != hart.worker()) {
+            hart.report_progress();
+        }
+        kernels::run_portable(team, call);
+    }
     fence();
     call_firmware(Service::EvictL1, 0, static_cast<int64_t>(Level::L2));
 }

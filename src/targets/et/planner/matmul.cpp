@@ -1,5 +1,5 @@
-// Cuts a product into jobs for the shires, and units for their harts or minions. The number of columns alone picks the
-// vector units or the engine. Rough costs in cycles pick the rest, and can only make a product slower.
+// Cuts a product into jobs for the shires, and units for their harts or minions. Where both the vector units and the
+// engine could run it, the number of columns alone decides. Rough costs in cycles pick the rest, and affect only speed.
 #include <algorithm>
 #include <limits>
 #include <utility>
@@ -225,8 +225,14 @@ std::optional<Task> plan_matmul(const Scene& scene, const Command& command, bool
     }
     const bool is_batch =
         plan.expert_slots != 0 || plan.columns >= scene.tuning.crossover[static_cast<uint32_t>(weights.type)];
-    plan.on_engine = engine_may && (is_batch || !is_packed) ? 1 : 0;
-    return plan.on_engine != 0 || is_packed ? make_task(plan, scene.shires) : std::nullopt;
+    plan.on_engine = 1;
+    const std::optional<Task> task =
+        engine_may && (is_batch || !is_packed) ? make_task(plan, scene.shires) : std::nullopt;
+    if (task || !is_packed || plan.expert_slots != 0) {
+        return task;
+    }
+    plan.on_engine = 0;
+    return make_task(plan, scene.shires);
 }
 
 std::optional<Task> plan_convolution(const Scene& scene, const Command& command) {
@@ -258,7 +264,7 @@ std::optional<Task> plan_convolution(const Scene& scene, const Command& command)
                     {image.shape[0], image.shape[1]},
                     result.shape[0],
                     {}};
-    std::transform(image.stride, image.stride + 3, plan.patches.stride, [](uint64_t stride) { return stride; });
+    std::copy_n(image.stride, 3, plan.patches.stride);  // those that matter are below the image's size
     return make_task(plan, scene.shires);
 }
 

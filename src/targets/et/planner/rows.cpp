@@ -37,12 +37,12 @@ bool match_shapes(View& from, View& to) {
 }
 
 /// Elements that keep their type move as words, whatever they are.
-void move_as_words(View& from, View& to) {
+void move_as_words(const Scene& scene, View& from, View& to) {
     const TypeTraits& type = traits(from.type);
     const uint64_t row_bytes = uint64_t{blocks_in(from.type, from.shape[0])} * type.bytes;
     const auto is_in_words = [&](const View& view) {
         return has_dense_rows(view) && row_bytes / 4 <= kMaxExtent &&
-               (row_bytes | view.offset | view.stride[1] | view.stride[2] | view.stride[3]) % 4 == 0;
+               (row_bytes | scene.plain(view) | view.stride[1] | view.stride[2] | view.stride[3]) % 4 == 0;
     };
     if (from.type != to.type || (type.bytes != 4 && !(is_in_words(from) && is_in_words(to)))) {
         return;
@@ -98,7 +98,7 @@ std::optional<Task> plan_map(const Scene& scene, const Command& command) {
         return std::nullopt;
     }
     if (plan.kind <= Kind::Scatter) {
-        move_as_words(from, to);
+        move_as_words(scene, from, to);
     }
     const std::optional<Operand> x = scene.operand(from);
     const std::optional<Operand> output = scene.operand(to);

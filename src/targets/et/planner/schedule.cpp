@@ -10,6 +10,9 @@ namespace {
 /// A portable kernel gets a hart for each so many elements, since each shire that takes part must then evict its L2.
 constexpr uint64_t kElementsAHart = 512;
 
+/// A slice takes a card's hart about a tenth of a second.
+constexpr double kElementsASlice = 1 << 20, kMostSlices = 1 << 16;
+
 uint64_t elements_in(const View& view) {
     return rows_in(view) * view.shape[0];
 }
@@ -56,8 +59,10 @@ Task plan_task(const Scene& scene, const Command& command) {
     if (const std::optional<Task> task = plan_hot(scene, command)) {
         return *task;
     }
-    const double workers = std::min<double>(portable_work(scene, command) / kElementsAHart, scene.shires * kHarts);
-    return {.kernel = Kernel::Portable, .crew = scene.crew_of(static_cast<uint64_t>(workers)), .portable = command};
+    const double work = portable_work(scene, command);
+    const Crew crew = scene.crew_of(static_cast<uint64_t>(std::min<double>(work / kElementsAHart, kShires * kHarts)));
+    const double slices = std::clamp(work / (crew.shires * crew.harts) / kElementsASlice, 1.0, kMostSlices);
+    return {.kernel = Kernel::Portable, .crew = crew, .portable = {command, static_cast<uint32_t>(slices)}};
 }
 
 Schedule plan_program(const Scene& scene, std::span<const Command> commands) {

@@ -52,6 +52,10 @@ TEST(EtMatMul, AgreesAcrossChunksRoundsAndJobs) {
     Rig{.shires = 1}.compare(product(Type::Q4_0, {32, 40'000}, {32, 1}), Kernel::MatMul, kUnrounded);
 }
 
+TEST(EtMatMul, WeightsTooDeepForTheEngineGoToTheVectorUnits) {
+    Rig{}.compare(product(Type::F32, {20'000, 16}, {20'000, 5}), Kernel::MatMul, kUnrounded);
+}
+
 TEST(EtMatMul, AgreesOnAnyNumberOfShires) {
     for (const uint32_t shires : {1, 7, 32}) {
         Rig{.shires = shires}.compare(product(Type::Q4_0, {608, 1000}, {608, 1}), Kernel::MatMul, kUnrounded);

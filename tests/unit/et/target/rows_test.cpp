@@ -50,6 +50,41 @@ TEST(EtRows, NormsAgreeWhetherHartsShareARowOrHaveMany) {
     }
 }
 
+TEST(EtRows, ANormWhoseSquaresOverflowGivesZeros) {
+    const Build build = [](Workbench& bench) {
+        const TensorId x = bench.floats(Type::F32, {3}, {1, 2e19F, -3});
+        bench.step(Op::Norm, x, {x});
+    };
+    EXPECT_EQ(Rig{}.compute(build, Kernel::Norm), std::vector<float>(3, 0));
+}
+
+TEST(EtRows, CopiesAPackedWeightThatIsNotAlignedToWords) {
+    Rig{}.compare(
+        [](Workbench& bench) {
+            product(Type::F16, {64, 17}, {64, 1})(bench);
+            bench.view(0).offset = 2;
+            bench.view(0).shape[1] = bench.view(2).shape[0] = 16;
+            bench.step(Op::Copy, bench.empty(Type::F16, {64, 16}), {0});
+        },
+        Kernel::Map, 0);
+}
+
+TEST(EtRows, ALongPortableTaskShowsProgress) {
+    // The planner can't know that most keys are masked, which keeps the test short.
+    const Build build = [](Workbench& bench) {
+        constexpr uint32_t kKeys = 2100;
+        std::vector<float> mask(kKeys, -INFINITY);
+        mask[3] = mask[kKeys - 1] = 0;
+        const TensorId cache = bench.random(Type::F32, {256, kKeys});
+        bench.step(Op::Attention, bench.empty(Type::F32, {256, 256}),
+                   {bench.random(Type::F32, {256, 1, 256}), cache, cache, bench.floats(Type::F32, {kKeys}, mask)},
+                   logits(0.1F));
+    };
+    const std::shared_ptr<Device> card = Rig{.shires = 1}.open();
+    EXPECT_LE(normalised_error(run_and_read(card, build), run_and_read(reference_device(), build)), kUnrounded);
+    EXPECT_GT(card->target().progress(), 0);
+}
+
 TEST(EtRows, ActivationsAgree) {
     for (const Activation which : {Activation::Relu, Activation::Sigmoid, Activation::Silu, Activation::Gelu,
                                    Activation::GeluErf, Activation::GeluQuick}) {

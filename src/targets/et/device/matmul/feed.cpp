@@ -97,7 +97,6 @@ void load_last_line(Address from, uint32_t bytes) {
 
 /// A panel with fewer than 16 rows leaves the other lines as they are: nobody stores their results.
 void copy_rows(const MatMulPlan& plan, const Unit& unit, uint32_t first, uint32_t tiles, Address chunk) {
-    constexpr uint64_t kStepBytes = uint64_t{kMostLines} * kLine;
     const uint32_t element_bytes = plan.format.bits / 8;
     const uint32_t rows = lesser(kPanelRows, plan.rows - unit.first_row);
     const uint32_t steps = tiles * element_bytes / 2;

@@ -6,6 +6,9 @@
 
 namespace npu::et {
 
+/// One operand of one product of floats on the engine.
+inline constexpr uint64_t kStepBytes = uint64_t{kMostLines} * kLine;
+
 /// A column's coordinates in the input, the result and the addends.
 struct Position {
     uint32_t i1, i2, i3;

@@ -11,7 +11,6 @@ constexpr auto kFactor = v<5>;
 constexpr auto kWork = v<6>;
 
 constexpr uint64_t kPairBytes = uint64_t{PanelFormat::kStagedPairLines} * kLine;
-constexpr uint64_t kStepBytes = uint64_t{kMostLines} * kLine;
 
 /// The most harts that share a column.
 constexpr uint32_t kMostParts = 8;

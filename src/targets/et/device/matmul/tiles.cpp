@@ -115,7 +115,6 @@ void multiply_codes(const Job& job, const Unit& unit, const ChunkProduct& produc
 }
 
 void multiply_floats(const Job& job, const Unit& unit, const ChunkProduct& product) {
-    constexpr uint64_t kStepBytes = uint64_t{kMostLines} * kLine;
     constexpr uint32_t kWeightLines = 2 * kMostLines;
     const PanelFormat format = job.plan.format;
     const uint32_t rows = engine_rows(product.columns);
