@@ -18,6 +18,9 @@ using namespace matmul_layout;
 /// The vector units read the weights again for each column, and gain nothing from larger blocks.
 constexpr uint32_t kMostVectorColumns = 8;
 
+/// Of a shire's round on the vector units. All shires' longer rounds would push the harts' stacks out of the L3.
+constexpr uint32_t kRoundBytes = 300 << 10;
+
 /// Of a split. With fewer, a worker would spend more on finding its tiles than on them.
 constexpr uint32_t kFewestTiles = 4;
 
@@ -60,6 +63,9 @@ double choose_splits(MatMulPlan& plan) {
     const uint32_t tiles = tiles_of(plan);
     const uint32_t workers = workers_of(plan);
     const uint32_t most_units = kSumBytes / kLine / plan.block_columns;
+    const uint32_t most_panels = plan.on_engine != 0
+                                     ? plan.range_panels
+                                     : std::max(kRoundBytes / (tiles * plan.format.tile_bytes() * plan.matrices), 1U);
     double least = std::numeric_limits<double>::infinity();
     // A split starts at an even tile, which the staged codes need.
     for (uint32_t wanted = 1; wanted <= workers && wanted * plan.matrices <= most_units; ++wanted) {
@@ -67,7 +73,7 @@ double choose_splits(MatMulPlan& plan) {
             std::max(static_cast<uint32_t>(parts_of(tiles, uint64_t{2} * wanted) * 2), kFewestTiles);
         const auto splits = static_cast<uint32_t>(parts_of(tiles, split_tiles));
         const uint32_t panel_units = splits * plan.matrices;
-        const uint32_t round_panels = std::min(plan.range_panels, most_units / panel_units);
+        const uint32_t round_panels = std::min({plan.range_panels, most_panels, most_units / panel_units});
         const auto round_cycles = [&](uint64_t panels) {
             return static_cast<double>(parts_of(panels * panel_units, workers)) *
                        (split_tiles * tile_cycles(plan) + kUnitCycles) +
