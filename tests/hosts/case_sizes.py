@@ -3,9 +3,9 @@
 import re
 from math import prod
 
-# Products and attention count multiply-adds, which cost far more in the scalar kernels: those of the
-# recurrences, and of attention through row indices. Any other op counts the elements of its largest
-# tensor. Each limit is tens of seconds of simulation.
+# Products and attention count multiply-adds, which cost far more in the scalar kernels: those of
+# the recurrences, and of attention through row indices. Any other op counts the elements of its
+# largest tensor. Each limit is tens of seconds of simulation.
 MOST_MULTIPLY_ADDS = 2**31
 MOST_IN_SCALAR_CODE = 2**27
 MOST_ELEMENTS = 2**24
