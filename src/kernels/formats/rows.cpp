@@ -40,9 +40,20 @@ bool is_dense_16_bit(Row row) {
 }
 
 template <class Unit>
-void copy_units(const uint8_t* from, size_t from_step, uint8_t* to, size_t to_step, uint32_t count) {
-    for (uint32_t i = 0; i < count; ++i) {
+void copy_units(const uint8_t* from, size_t from_step, uint8_t* to, size_t to_step, size_t count) {
+    for (size_t i = 0; i < count; ++i) {
         store(to + i * to_step, load<Unit>(from + i * from_step));
+    }
+}
+
+/// The validator lets a destination overlap its source. The result is then of no use, but memcpy may not be called.
+void copy_bytes(const uint8_t* from, uint8_t* to, size_t count) {
+    const auto source = reinterpret_cast<uintptr_t>(from);
+    const auto destination = reinterpret_cast<uintptr_t>(to);
+    if (source + count <= destination || destination + count <= source) {
+        __builtin_memcpy(to, from, count);
+    } else {
+        copy_units<uint8_t>(from, 1, to, 1, count);
     }
 }
 
@@ -51,14 +62,14 @@ void copy_blocks(const uint8_t* from, size_t from_step, uint8_t* to, size_t to_s
         return;
     }
     if (from_step == bytes && to_step == bytes) {
-        __builtin_memcpy(to, from, count * bytes);
+        copy_bytes(from, to, count * bytes);
     } else if (bytes == 4) {
         copy_units<uint32_t>(from, from_step, to, to_step, count);
     } else if (bytes == 2) {
         copy_units<uint16_t>(from, from_step, to, to_step, count);
     } else {
         for (uint32_t i = 0; i < count; ++i) {
-            __builtin_memcpy(to + i * to_step, from + i * from_step, bytes);
+            copy_bytes(from + i * from_step, to + i * to_step, bytes);
         }
     }
 }
