@@ -16,13 +16,13 @@ class DeviceStats:
     programs_replayed: int
     replay_nanoseconds: int  # The submitting thread's wall time, in all those replays.
     bytes_sent: int  # Copied straight to another device.
-    bytes_in: int
-    bytes_out: int
-    device_nanoseconds: int  # By the device's own clock, or its simulator's model.
     faults: int
     ops: Mapping[str, int]
     fallback_ops: Mapping[str, int]
     refused_ops: Mapping[str, int]
+    bytes_out: int = 0
+    # By the device's own clock, or its simulator's model. Earlier releases did not write it.
+    device_nanoseconds: int = 0
 
 
 def read_stats(path: Path) -> list[DeviceStats]:
@@ -32,8 +32,9 @@ def read_stats(path: Path) -> list[DeviceStats]:
     document = json.loads(path.read_text(encoding="utf-8"))
     if document["version"] != _VERSION:
         raise ValueError(f"{path} is of version {document['version']}, not {_VERSION}")
+    known = {field.name for field in fields(DeviceStats)}
     return [
-        DeviceStats(**{field.name: device[field.name] for field in fields(DeviceStats)})
+        DeviceStats(**{name: value for name, value in device.items() if name in known})
         for device in document["devices"]
     ]
 
