@@ -1,0 +1,2 @@
+# The HVX kernels, which each build of the DSP library compiles beside the portable ones.
+set(hvx_kernels tasks.cpp)
