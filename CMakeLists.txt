@@ -26,6 +26,8 @@ find_package(Threads REQUIRED)
 npu_find_package(fmt libfmt-dev)
 npu_find_package(CLI11 libcli11-dev)
 npu_find_package(nlohmann_json nlohmann-json3-dev)
+include(cmake/compile_commands.cmake)
+include(cmake/hexagon.cmake)
 include(cmake/riscv.cmake)
 
 if(NPU_HAS_RISCV)

@@ -18,7 +18,7 @@ set(flags -std=c++20 -O2 -g -Wall -Wextra -ffreestanding -fno-exceptions -fno-rt
 # That pass would make memcpy call itself, and the attribute would keep the assembler to the compiler's extensions.
 set(gcc_flags -fno-tree-loop-distribute-patterns -mno-riscv-attribute)
 
-set(entries "")
+set(checked "")
 foreach(source IN LISTS portable hot)
   file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR}/src ${source})
   string(MAKE_C_IDENTIFIER ${name} name)
@@ -40,16 +40,11 @@ foreach(source IN LISTS portable hot)
     COMMENT "Compiling ${name} for the ET-SoC-1" VERBATIM)
   list(APPEND objects ${stem}.o)
   if(source MATCHES "/targets/et/")
-    list(JOIN flags " " words)
-    string(REPLACE "\"" "\\\\\\\"" words "${words}") # once for the shell, and once for JSON
-    list(APPEND entries "{\"directory\": \"${CMAKE_CURRENT_BINARY_DIR}\", \"file\": \"${source}\", \"command\": \
-\"clang++ --target=riscv64-unknown-elf -march=rv64imf -mabi=lp64 ${words} -c ${source}\"}")
+    list(APPEND checked ${source})
   endif()
 endforeach()
-
-# CMake lists only what its own rules compile, and clang-tidy needs these too.
-list(JOIN entries ",\n" entries)
-file(WRITE ${PROJECT_BINARY_DIR}/et_compile_commands.json "[${entries}]\n")
+npu_list_compile_commands(et COMMAND clang++ --target=riscv64-unknown-elf -march=rv64imf -mabi=lp64 ${flags}
+  SOURCES ${checked})
 
 set(image ${CMAKE_CURRENT_BINARY_DIR}/image)
 set(embed ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
