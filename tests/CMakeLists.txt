@@ -5,7 +5,7 @@ npu_find_package(rapidcheck librapidcheck-dev)
 set(CMAKE_CXX_FLAGS_RELEASE -O0)
 
 add_library(npu-test-support OBJECT support/devices.cpp support/main.cpp
-  support/mock_target.cpp support/problems.cpp support/samples.cpp support/workbench.cpp)
+  support/mock_target.cpp support/problems.cpp support/ranks.cpp support/samples.cpp support/workbench.cpp)
 target_include_directories(npu-test-support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(npu-test-support PUBLIC npu-core GTest::gmock rapidcheck)
 target_compile_options(npu-test-support PRIVATE -O1)
@@ -48,7 +48,7 @@ endif()
 
 npu_test(conformance
   conformance/fault_test.cpp conformance/fixture.cpp conformance/lifetime_test.cpp conformance/memory_test.cpp
-  conformance/order_test.cpp)
+  conformance/order_test.cpp conformance/reduce_test.cpp)
 target_compile_definitions(test-conformance PRIVATE $<$<BOOL:${NPU_SIMULATES_ET}>:NPU_HAS_ET>)
 
 # npu_ggml_test(HOST SOURCE...): the frontend against a real ggml, if the cache variables name its source and its build.

@@ -23,6 +23,8 @@ class DeviceStats:
     bytes_out: int = 0
     # By the device's own clock, or its simulator's model. Earlier releases did not write it.
     device_nanoseconds: int = 0
+    direct_reductions: int = 0  # All-reduces that the devices did among themselves.
+    reduction_retries: int = 0
 
 
 def read_stats(path: Path) -> list[DeviceStats]:

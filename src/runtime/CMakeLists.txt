@@ -2,8 +2,8 @@ add_library(npu-runtime OBJECT
   device.cpp error.cpp registry.cpp settings.cpp stats.cpp stats_file.cpp text.cpp trace.cpp
   compiler/barriers.cpp compiler/cache.cpp compiler/fusion.cpp compiler/program.cpp compiler/validator.cpp
   compiler/rules/copies.cpp compiler/rules/products.cpp compiler/rules/recurrences.cpp compiler/rules/rows.cpp
-  execution/all_reduce.cpp execution/clock.cpp execution/fence.cpp execution/queue.cpp execution/run.cpp
-  execution/watchdog.cpp
+  execution/all_reduce.cpp execution/clock.cpp execution/direct_reduce.cpp execution/fence.cpp execution/queue.cpp
+  execution/run.cpp execution/watchdog.cpp
   memory/binding.cpp memory/buffer.cpp memory/pinned.cpp memory/range.cpp memory/uses.cpp)
 target_link_libraries(npu-runtime PUBLIC npu-headers Threads::Threads nlohmann_json::nlohmann_json)
 # Only fmt's headers: error.cpp holds its compiled part.

@@ -37,6 +37,8 @@ struct Stats {
     Counter programs_replayed;
     Counter replay_nanoseconds;  // of the submitting thread
     Counter device_nanoseconds;  // of the runs, by the device's own clock
+    Counter direct_reductions;   // all-reduces that the devices did among themselves
+    Counter reduction_retries;   // runs of those that ended because a peer was late
     Counter faults;
     Counter resets;
     NamedCounters ops;

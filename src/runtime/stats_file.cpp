@@ -50,6 +50,8 @@ void write_stats_file(const std::string& path, const std::vector<std::shared_ptr
             {"programs_replayed", stats.programs_replayed.load()},
             {"replay_nanoseconds", stats.replay_nanoseconds.load()},
             {"device_nanoseconds", stats.device_nanoseconds.load()},
+            {"direct_reductions", stats.direct_reductions.load()},
+            {"reduction_retries", stats.reduction_retries.load()},
             {"faults", stats.faults.load()},
             {"resets", stats.resets.load()},
             {"ops", stats.ops.snapshot()},

@@ -48,8 +48,9 @@ struct Description {
     std::string summary;  // one line for people
     uint64_t total_memory = 0;
     uint64_t free_memory = 0;
-    bool launches_per_op = false;  // a setting of the chip's own asks for what GGML_NPU_PER_OP does
-    uint32_t slowness = 1;         // of a simulator: the factor on the watchdog's default timeout
+    bool launches_per_op = false;          // a setting of the chip's own asks for what GGML_NPU_PER_OP does
+    uint32_t slowness = 1;                 // of a simulator: the factor on the watchdog's default timeout
+    uint64_t largest_buffer = UINT64_MAX;  // hosts divide what is larger, unless it is one tensor
 };
 
 /// A layout in which a command can read one of its sources.
@@ -86,6 +87,7 @@ struct Outcome {
         Done,
         BadIndex,  // the program's data is at fault, and the device is well
         Broken,    // it trapped, was reset or is gone
+        Waiting,   // for the peers of an `Exchange`: it is to be run again
     };
     Kind kind = Kind::Done;
     uint32_t command = kAbsent;  // the one at fault, if known
@@ -94,6 +96,8 @@ struct Outcome {
 };
 
 enum class AfterReset : uint8_t { MemoryKept, MemoryLost };
+
+class Exchange;
 
 class Target {
 public:
@@ -108,6 +112,9 @@ public:
     [[nodiscard]] virtual bool supports(const Command& command, std::span<const View> views) const = 0;
 
     virtual std::unique_ptr<Memory> allocate(uint64_t size) = 0;
+
+    /// Told of a total that is about to be allocated in pieces. It may throw, to say what all of it would need.
+    virtual void expect_allocations(uint64_t /*total*/) {}
 
     /// Asked of sources that are dense and constant.
     [[nodiscard]] virtual Packing packing(const Command& /*command*/, uint32_t /*slot*/,
@@ -133,6 +140,12 @@ public:
 
     /// Stops the device, makes a waiting `run` return, and leaves the device ready for another.
     virtual AfterReset reset() = 0;
+
+    /// For sums of up to `bytes` among `ranks`, which start with this target and outlive the result. Null unless they
+    /// are all of a kind that can do that.
+    virtual std::shared_ptr<Exchange> open_exchange(std::span<Target* const> /*ranks*/, uint64_t /*bytes*/) {
+        return nullptr;
+    }
 };
 
 }  // namespace npu

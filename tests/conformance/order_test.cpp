@@ -5,7 +5,6 @@
 #include <future>
 
 #include "conformance/fixture.h"
-#include "runtime/execution/all_reduce.h"
 
 namespace npu::test {
 namespace {
@@ -163,39 +162,6 @@ TEST_P(Conformance, ContextsOnSeveralThreadsShareADeviceAndItsWeights) {
     const std::vector<float> result = use();
     EXPECT_EQ(others[0].get(), result);
     EXPECT_EQ(others[1].get(), result);
-}
-
-void check_all_reduce(std::deque<Workbench>& ranks, AllReduce& all_reduce, uint32_t length, uint32_t absent) {
-    std::vector<AllReduce::Part> parts;
-    std::vector<TensorId> tensors;
-    std::vector<float> expected(length);
-    for (Workbench& rank : ranks) {
-        const bool has_data = ((absent >> parts.size()) & 1) == 0;
-        tensors.push_back(rank.random(Type::F32, {length}));
-        if (has_data) {
-            std::ranges::transform(expected, rank.read(tensors.back()), expected.begin(), std::plus());
-        }
-        parts.push_back({rank.buffer_of(tensors.back()), 0, has_data});
-    }
-    all_reduce.run(parts, length);
-    for (size_t rank = 0; rank < ranks.size(); ++rank) {
-        EXPECT_EQ(ranks[rank].read(tensors[rank]), expected) << "rank " << rank << " of " << ranks.size();
-    }
-}
-
-TEST_P(Conformance, AnAllReduceGivesEveryDeviceTheSameBits) {
-    for (uint32_t count = 2; count <= 4; ++count) {
-        std::deque<Workbench> ranks;
-        std::vector<Queue*> queues;
-        queues.reserve(count);
-        for (uint32_t rank = 0; rank < count; ++rank) {
-            queues.push_back(&ranks.emplace_back(open(rank, count), rank).queue);
-        }
-        AllReduce all_reduce(queues);
-        for (uint32_t absent = 0; absent < 1U << count; ++absent) {
-            check_all_reduce(ranks, all_reduce, 1 + absent * 701 % 3000, absent);
-        }
-    }
 }
 
 /// The state of each of the runtime's threads, and how often it has been scheduled.

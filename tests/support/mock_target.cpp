@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "runtime/error.h"
+#include "runtime/exchange.h"
 
 namespace npu::test {
 
@@ -56,6 +57,24 @@ private:
     MockTarget& target_;
     std::unique_ptr<Memory> inner_;
     uint64_t wipes_ = 0;
+};
+
+class MockTarget::MockExchange final : public Exchange {
+public:
+    explicit MockExchange(std::shared_ptr<Exchange> inner) : inner_(std::move(inner)) {}
+
+    std::unique_ptr<Executable> prepare(uint32_t rank, const Round& round, Memory& memory, uint64_t offset) override {
+        return inner_->prepare(rank, round, MockMemory::inner_of(memory), offset);
+    }
+    [[nodiscard]] bool can_continue(uint32_t rank, const Round& round) const override {
+        return inner_->can_continue(rank, round);
+    }
+    [[nodiscard]] uint64_t bytes_sent(uint32_t rank, const Round& round) const override {
+        return inner_->bytes_sent(rank, round);
+    }
+
+private:
+    std::shared_ptr<Exchange> inner_;
 };
 
 MockTarget::MockTarget(std::unique_ptr<Target> inner, bool copies_directly)
@@ -183,6 +202,19 @@ AfterReset MockTarget::reset() {
     }
     ++wipes_;
     return AfterReset::MemoryLost;
+}
+
+std::shared_ptr<Exchange> MockTarget::open_exchange(std::span<Target* const> ranks, uint64_t bytes) {
+    std::vector<Target*> inner;
+    for (Target* rank : ranks) {
+        const auto* const mock = dynamic_cast<const MockTarget*>(rank);
+        if (mock == nullptr || !mock->copies_directly_) {
+            return nullptr;
+        }
+        inner.push_back(mock->inner_.get());
+    }
+    std::shared_ptr<Exchange> exchange = inner_->open_exchange(inner, bytes);
+    return exchange != nullptr ? std::make_shared<MockExchange>(std::move(exchange)) : nullptr;
 }
 
 }  // namespace npu::test

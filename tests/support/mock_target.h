@@ -50,8 +50,10 @@ public:
     Outcome run(Executable& executable, const RunOptions& options) override;
     [[nodiscard]] uint64_t progress() const override;
     AfterReset reset() override;
+    std::shared_ptr<Exchange> open_exchange(std::span<Target* const> ranks, uint64_t bytes) override;
 
 private:
+    class MockExchange;
     class MockMemory;
 
     void pass_gate();

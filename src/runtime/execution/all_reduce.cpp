@@ -7,7 +7,7 @@
 
 namespace npu {
 
-AllReduce::AllReduce(const std::vector<Queue*>& queues) {
+AllReduce::AllReduce(const std::vector<Queue*>& queues) : direct_(queues) {
     for (Queue* queue : queues) {
         ranks_.push_back({queue, ProgramCache(queue->device()), nullptr});
     }
@@ -57,6 +57,9 @@ std::shared_ptr<const Program> AllReduce::summation(size_t rank, std::span<const
 void AllReduce::run(std::span<const Part> parts, uint32_t elements) {
     if (parts.size() != ranks_.size()) {
         throw Error("an all-reduce over {} devices was given {} parts", ranks_.size(), parts.size());
+    }
+    if (direct_.run(parts, elements)) {
+        return;
     }
     const uint64_t bytes = uint64_t{elements} * sizeof(float);
     make_room(bytes);

@@ -1,7 +1,7 @@
 // Sums a vector that several devices each hold a part of, and leaves the sum on all of them.
 //
-// Each device copies its part straight to the others, and then adds up all parts in the same order, so every device
-// gets the same bits. The caller waits for none of it.
+// Devices that can do it among themselves are left to `DirectReduce`. Otherwise each copies its part straight to the
+// others, and then adds up all parts in the same order. Every device gets the same bits, and the caller does not wait.
 #pragma once
 
 #include <memory>
@@ -9,18 +9,13 @@
 #include <vector>
 
 #include "runtime/compiler/cache.h"
-#include "runtime/execution/queue.h"
+#include "runtime/execution/direct_reduce.h"
 
 namespace npu {
 
 class AllReduce {
 public:
-    /// One device's F32 vector.
-    struct Part {
-        std::shared_ptr<Buffer> buffer;
-        uint64_t offset = 0;
-        bool has_data = true;  // else it counts as zeros, whatever it holds
-    };
+    using Part = ReducedPart;
 
     /// The queues outlive this.
     explicit AllReduce(const std::vector<Queue*>& queues);
@@ -41,6 +36,7 @@ private:
     void make_room(uint64_t bytes);
     std::shared_ptr<const Program> summation(size_t rank, std::span<const Part> parts, uint32_t elements);
 
+    DirectReduce direct_;
     std::vector<Rank> ranks_;
     uint64_t slot_bytes_ = 0;
     // The inboxes have two halves, so a device that is ahead can send while the other still adds.

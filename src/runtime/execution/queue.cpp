@@ -67,6 +67,12 @@ Fence Queue::append(const std::shared_ptr<const Program>& program) {
     return enqueue_program(program, lock_buffers(*program));
 }
 
+Fence Queue::append(std::string_view name, std::function<void()> work, std::function<void()> poison,
+                    std::vector<Fence> after, const BufferUse& use) {
+    return enqueue({.name = name, .after = std::move(after), .work = std::move(work), .poison = std::move(poison)},
+                   {use});
+}
+
 Fence Queue::enqueue_program(const std::shared_ptr<const Program>& program, Buffers locked) {
     if (program->device != device_) {
         throw Error("a program for {} was submitted to {}", program->device->name(), device_->name());

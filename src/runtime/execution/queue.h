@@ -44,6 +44,10 @@ public:
     /// Queues a program that is only part of what the caller asked for, and leaves any failure to the next `submit`.
     Fence append(const std::shared_ptr<const Program>& program);
 
+    /// The same for work that is no program, which also waits for `after`. These must be fences of queued jobs.
+    Fence append(std::string_view name, std::function<void()> work, std::function<void()> poison,
+                 std::vector<Fence> after, const BufferUse& use);
+
     /// `data` has the region's rows, `pitch` bytes apart. `owner` is kept until the job has ended. A write with no
     /// owner takes a copy of the data now.
     Fence write(const std::shared_ptr<Buffer>& buffer, Region region, const std::byte* data, uint64_t pitch,

@@ -33,13 +33,8 @@ void run_on_device(const Program& program, const Segment& segment, const Buffers
         device.stats().commands += segment.commands.size();
         return;
     }
-    const std::string where = outcome.command < segment.names.size() ? " in " + segment.names[outcome.command] : "";
-    if (outcome.kind == Outcome::Kind::BadIndex) {
-        throw Error("a graph failed on {}{}: an index is out of range", device.name(), where);
-    }
-    const bool lost = std::ranges::any_of(buffers, &Buffer::is_lost);
-    throw Error("a graph failed on {}{}: {}. The device was reset{}", device.name(), where, outcome.cause,
-                lost ? " and lost its memory; load the model again" : "");
+    throw_failure(device, outcome, outcome.command < segment.names.size() ? segment.names[outcome.command] : "",
+                  buffers);
 }
 
 /// The host's copy of some bytes of a buffer, at the same place within a cache line.
@@ -117,6 +112,16 @@ void run_program(const Program& program, const Buffers& buffers, uint32_t thread
     for (const auto& [counter, count] : program.tally) {
         *counter += count;
     }
+}
+
+void throw_failure(const Device& device, const Outcome& outcome, const std::string& op, const Buffers& buffers) {
+    const std::string where = op.empty() ? "" : " in " + op;
+    if (outcome.kind == Outcome::Kind::BadIndex) {
+        throw Error("a graph failed on {}{}: an index is out of range", device.name(), where);
+    }
+    const bool lost = std::ranges::any_of(buffers, &Buffer::is_lost);
+    throw Error("a graph failed on {}{}: {}. The device was reset{}", device.name(), where, outcome.cause,
+                lost ? " and lost its memory; load the model again" : "");
 }
 
 void poison_outputs(const Program& program, const Buffers& buffers) noexcept {
