@@ -25,6 +25,7 @@ public:
     [[nodiscard]] const std::string& name() const { return description_.name; }
     [[nodiscard]] const std::string& runs_on() const { return description_.runs_on; }
     [[nodiscard]] const std::string& summary() const { return description_.summary; }
+    [[nodiscard]] uint64_t largest_buffer() const { return description_.largest_buffer; }
     [[nodiscard]] const Settings& settings() const { return settings_; }
     [[nodiscard]] Target& target() const { return *target_; }
     /// Null unless GGML_NPU_TRACE is set.

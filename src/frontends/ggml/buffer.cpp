@@ -174,11 +174,31 @@ BufferType::BufferType(const Host& host, std::shared_ptr<Device> device, void* d
         +[](void* type) { return Object<BufferType>::owner_of(type).device_->name().c_str(); });
     table.set(object_.words, "alloc_buffer", allocate);
     table.set(object_.words, "get_alignment", +[](void*) { return kAlignment; });
+    table.set(
+        object_.words, "get_max_size",
+        +[](void* type) { return static_cast<size_t>(Object<BufferType>::owner_of(type).device_->largest_buffer()); });
     object_.words[table.end] = device_handle;
+    divider_.words = object_.words;
+    table.set(object_.words, "alloc_buffer_n", allocate_tensors);
+}
+
+void* BufferType::allocate_tensors(void* handle, Tensor** tensors, int32_t count) {
+    BufferType& self = Object<BufferType>::owner_of(handle);
+    void* buffer = nullptr;
+    guarded([&] {
+        uint64_t total = 0;
+        for (const Tensor* tensor : std::span(tensors, static_cast<size_t>(count))) {
+            total += tensor->data == nullptr && tensor->view_source == nullptr ? self.host_.bytes_of(tensor) : 0;
+        }
+        self.device_->target().expect_allocations(total);
+        buffer =
+            self.host_.library.call<void*>("ggml_backend_buft_alloc_buffer_n", self.divider_.handle(), tensors, count);
+    });
+    return buffer;
 }
 
 void* BufferType::allocate(void* handle, size_t size) {
-    const BufferType& self = Object<BufferType>::owner_of(handle);
+    BufferType& self = Object<BufferType>::owner_of(handle);
     const Library& library = self.host_.library;
     const Table& table = self.host_.tables.buffer;
     Words functions = {};
@@ -197,7 +217,7 @@ void* BufferType::allocate(void* handle, size_t size) {
     std::unique_ptr<void, void (*)(void*)> object(nullptr, nullptr);
     const bool allocated = guarded([&] {
         const auto buffer = std::make_shared<Buffer>(self.device_, size);
-        object = {library.call<void*>("ggml_backend_buffer_init", handle, functions, buffer.get(), size),
+        object = {library.call<void*>("ggml_backend_buffer_init", self.handle(), functions, buffer.get(), size),
                   library.get<void(void*)>("ggml_backend_buffer_free")};
         contexts().add(object.get(), {self.host_, buffer, make_base(size)});
     });

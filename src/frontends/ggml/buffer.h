@@ -43,10 +43,12 @@ public:
 
 private:
     static void* allocate(void* handle, size_t size);
+    static void* allocate_tensors(void* handle, Tensor** tensors, int32_t count);
 
     const Host& host_;
     std::shared_ptr<Device> device_;
     Object<BufferType> object_{this};
+    Object<BufferType> divider_{this};  // lacks `allocate_tensors`, so ggml divides tensors among buffers by itself
 };
 
 }  // namespace npu::ggml
