@@ -6,8 +6,6 @@
 
 namespace npu::kernels::inline NPU_ISA {
 
-inline constexpr uint32_t kLineFloats = kLineBytes / sizeof(float);
-
 struct Range {
     uint32_t begin, end;
 };

@@ -4,10 +4,9 @@
 #include <stdint.h>
 
 #include "program/command.h"
+#include "program/sizes.h"
 
 namespace npu::kernels {
-
-inline constexpr uint32_t kLineBytes = 64;
 
 /// The least private memory that a target gives each worker.
 inline constexpr uint32_t kScratchFloats = 8192;

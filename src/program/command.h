@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "program/inline.h"
 #include "program/parameters.h"
 
 namespace npu {
@@ -110,6 +111,9 @@ inline constexpr uint16_t kBarrier = 1;
 inline constexpr uint16_t kOverwritesInput = 2;
 }  // namespace command_flag
 
+/// No more commands than this stand between two barriers.
+inline constexpr uint32_t kLongestStretch = 64;
+
 struct Command {
     Op op = Op::Copy;
     uint16_t flags = 0;
@@ -118,6 +122,11 @@ struct Command {
     Parameters parameters = {};
 };
 static_assert(sizeof(Command) == 96, "32-bit devices read the same bytes");
+
+/// Whether the optional source in `slot` is there.
+NPU_INLINE constexpr bool has(const Command& command, uint32_t slot) {
+    return command.source[slot] != kAbsent;
+}
 
 /// What only a device can find wrong, since it depends on data.
 enum class Fault : uint32_t { None, IndexOutOfRange };

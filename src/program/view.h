@@ -27,6 +27,14 @@ struct View {
 };
 static_assert(sizeof(View) == 64, "32-bit devices read the same bytes");
 
+NPU_INLINE constexpr uint64_t rows_in(const View& view) {
+    return uint64_t{view.shape[1]} * view.shape[2] * view.shape[3];
+}
+
+NPU_INLINE constexpr uint64_t elements_in(const View& view) {
+    return rows_in(view) * view.shape[0];
+}
+
 // With these limits, kernels count rows and spans of rows in 32 bits.
 inline constexpr uint32_t kMaxExtent = 0x7fffffff;  // of one dimension, and of the number of rows
 inline constexpr uint64_t kMaxElements = uint64_t{1} << 35;

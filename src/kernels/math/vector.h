@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "program/inline.h"
+#include "program/sizes.h"
 
 namespace npu::kernels::inline NPU_ISA {
 
@@ -50,16 +51,6 @@ NPU_INLINE constexpr T greater(T a, T b) {
 template <class T>
 NPU_INLINE T magnitude(T x) {
     return greater(-x, x);
-}
-
-template <class T>
-NPU_INLINE constexpr T divide_up(T count, T unit) {
-    return (count + unit - 1) / unit;
-}
-
-template <class T>
-NPU_INLINE constexpr T round_up(T count, T unit) {
-    return divide_up(count, unit) * unit;
 }
 
 NPU_INLINE Floats splat(float value) {

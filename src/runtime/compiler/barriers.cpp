@@ -4,19 +4,15 @@
 #include <algorithm>
 #include <vector>
 
+#include "program/sizes.h"
 #include "runtime/memory/range.h"
 
 namespace npu {
 namespace {
 
-constexpr uint64_t kLineBytes = 64;
-
-/// After so many commands a barrier is placed anyway, which keeps the planning linear.
-constexpr size_t kLongestStretch = 64;
-
 Extent whole_lines(Extent extent) {
     extent.begin -= extent.begin % kLineBytes;
-    extent.end += (kLineBytes - extent.end % kLineBytes) % kLineBytes;
+    extent.end = round_up<uint64_t>(extent.end, kLineBytes);
     return extent;
 }
 
@@ -39,6 +35,7 @@ void place_barriers(std::span<Command> commands, std::span<const View> views) {
             }
         }
         command.flags &= ~command_flag::kBarrier;
+        // The limit on a stretch keeps this planning linear.
         if (writes.size() == kLongestStretch || overlaps_any(destination, writes) || overlaps_any(destination, reads) ||
             std::ranges::any_of(sources, [&](const Extent& source) { return overlaps_any(source, writes); })) {
             command.flags |= command_flag::kBarrier;

@@ -21,10 +21,6 @@ bool same_place(View a, View b) {
     return a == b;
 }
 
-bool has(const Command& command, uint32_t slot) {
-    return command.source[slot] != kAbsent;
-}
-
 bool is_bare_product(const Command& command) {
     return command.op == Op::MatMul && !has(command, matmul_slot::kGate) && !has(command, matmul_slot::kBias) &&
            command.parameters.matmul.activation == Activation::None;

@@ -38,7 +38,7 @@ uint64_t append(std::vector<std::byte>& bytes, const std::vector<T>& array) {
     const uint64_t start = bytes.size();
     const ConstBytes more = std::as_bytes(std::span(array));
     bytes.insert(bytes.end(), more.begin(), more.end());
-    bytes.resize(parts_of(bytes.size(), kLine) * kLine);
+    bytes.resize(round_up<size_t>(bytes.size(), kLineBytes));
     return start;
 }
 

@@ -79,19 +79,19 @@ struct Lane {
         if (format.has_half_scales) {
             std::byte* const pair = first_word + number / 2 * 2 * format.tile_bytes();
             store(pair + number % 2 * 2, kernels::narrow_half(scale * inverse_factor));
-            return pair + (1 + number % 2 * format.code_lines()) * kLine;
+            return pair + (1 + number % 2 * format.code_lines()) * kLineBytes;
         }
-        std::byte* const group = first_word + number * format.group_lines() * kLine;
+        std::byte* const group = first_word + number * format.group_lines() * kLineBytes;
         store(group, scale);
         if (format.has_offsets) {
-            store(group + size_t{format.group_lines() - 1} * kLine, base + static_cast<float>(centre) * scale);
+            store(group + size_t{format.group_lines() - 1} * kLineBytes, base + static_cast<float>(centre) * scale);
         }
-        return group + kLine;
+        return group + kLineBytes;
     }
 
     template <class Code>
     [[gnu::always_inline]] void take(uint32_t count, float scale, float base, Code code) const {
-        std::byte* word = store_scale(scale, base) + element % format.group * format.bits / 32 * kLine;
+        std::byte* word = store_scale(scale, base) + element % format.group * format.bits / 32 * kLineBytes;
         const auto four = [&](uint32_t first) {
             uint32_t bytes = 0;
             for (uint32_t i = 0; i < 4; ++i) {
@@ -99,7 +99,7 @@ struct Lane {
             }
             return bytes;
         };
-        for (uint32_t first = 0; first < count; first += 32 / format.bits, word += kLine) {
+        for (uint32_t first = 0; first < count; first += 32 / format.bits, word += kLineBytes) {
             store(word,
                   format.bits == 8 ? four(first) : (four(first) & 0x0f0f0f0f) | (four(first + 4) & 0x0f0f0f0f) << 4);
         }
@@ -109,7 +109,7 @@ struct Lane {
 void pack_floats(const std::byte* row, uint32_t depth, std::byte* lane) {
     store(lane, 1.0F);
     for (size_t i = 0; i < depth; ++i) {
-        store(lane + (1 + i) * kLine, load<uint32_t>(row + 4 * i));
+        store(lane + (1 + i) * kLineBytes, load<uint32_t>(row + 4 * i));
     }
 }
 
@@ -117,7 +117,7 @@ template <class Widen>
 void pack_halves(const std::byte* row, uint32_t depth, std::byte* lane, Widen widen) {
     const float inverse = store_factor(row, depth, 2, lane, widen);
     for (size_t i = 0; i < depth; ++i) {
-        store(lane + (1 + i / 2) * kLine + i % 2 * 2,
+        store(lane + (1 + i / 2) * kLineBytes + i % 2 * 2,
               kernels::narrow_half(widen(load<uint16_t>(row + 2 * i)) * inverse));
     }
 }
@@ -140,10 +140,9 @@ PackedShape::PackedShape(const View& weights)
       depth(weights.shape[0]),
       format(format_of(type)),
       row_bytes(uint64_t{blocks_in(type, depth)} * traits(type).bytes),
-      panel_bytes(
-          format.head_bytes() +
-          kernels::round_up<uint64_t>(kernels::divide_up(depth, kTileDepth) * uint64_t{format.tile_bytes()}, kLine)),
-      panels(kernels::divide_up(weights.shape[1], kPanelRows)),
+      panel_bytes(format.head_bytes() +
+                  round_up<uint64_t>(divide_up(depth, kTileDepth) * uint64_t{format.tile_bytes()}, kLineBytes)),
+      panels(divide_up(weights.shape[1], kPanelRows)),
       matrix_bytes(panels * panel_bytes),
       bytes(matrix_bytes * weights.shape[2] * weights.shape[3]) {}
 

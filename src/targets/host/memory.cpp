@@ -6,6 +6,7 @@
 
 #include <cstring>
 
+#include "program/sizes.h"
 #include "runtime/error.h"
 #include "runtime/text.h"
 
@@ -18,10 +19,6 @@ constexpr uint64_t kLargest = uint64_t{1} << 56;
 
 uint64_t page_bytes() {
     return static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
-}
-
-uint64_t round_up(uint64_t value, uint64_t unit) {
-    return (value + unit - 1) / unit * unit;
 }
 
 uint8_t* align_up(uint8_t* address, uint64_t unit) {

@@ -72,7 +72,7 @@ void ThreadTeam::close() {
 
 Outcome ThreadTeam::run(const InstructionSet& set, const Image& image, uint64_t staging_bytes,
                         std::span<uint64_t> start_times) {
-    staging_bytes += (0 - staging_bytes) % (uint64_t{2} * kernels::kLineBytes);
+    staging_bytes += (0 - staging_bytes) % (uint64_t{2} * kLineBytes);
     if (staging_bytes != 0 && (staging_ == nullptr || staging_->size() < 2 * staging_bytes)) {
         staging_ = nullptr;
         staging_ = std::make_unique<HostMemory>(2 * staging_bytes);

@@ -56,9 +56,9 @@ private:
     std::atomic<uint32_t> faulty_command_ = kAbsent;
     std::vector<std::atomic<clockid_t>> clocks_;
 
-    alignas(kernels::kLineBytes) std::atomic<uint32_t> runs_ = 0;
-    alignas(kernels::kLineBytes) std::atomic<uint32_t> arrived_ = 0;
-    alignas(kernels::kLineBytes) std::atomic<uint32_t> barriers_ = 0;
+    alignas(kLineBytes) std::atomic<uint32_t> runs_ = 0;
+    alignas(kLineBytes) std::atomic<uint32_t> arrived_ = 0;
+    alignas(kLineBytes) std::atomic<uint32_t> barriers_ = 0;
     std::vector<std::thread> threads_;
 };
 

@@ -42,13 +42,13 @@ private:
 void check_sharing(Turns& turns, uint32_t workers) {
     const std::vector<uint8_t> alone = turns.run(0, 1, 0);
     std::vector<uint8_t> together(alone.size());
-    std::vector<uint32_t> owners(alone.size() / kernels::kLineBytes + 1, kAbsent);
+    std::vector<uint32_t> owners(alone.size() / kLineBytes + 1, kAbsent);
     for (uint32_t worker = 0; worker < workers; ++worker) {
         const std::vector<uint8_t> over_zeros = turns.run(worker, workers, 0);
         const std::vector<uint8_t> over_ones = turns.run(worker, workers, 0xff);
         for (size_t i = 0; i < alone.size(); ++i) {
             if (over_zeros[i] == over_ones[i]) {
-                uint32_t& owner = owners[i / kernels::kLineBytes];
+                uint32_t& owner = owners[i / kLineBytes];
                 ASSERT_TRUE(owner == kAbsent || owner == worker)
                     << "workers " << owner << " and " << worker << " write byte " << i << "'s line";
                 owner = worker;

@@ -20,7 +20,7 @@ void require_single_elements(Operands& in) {
 void check_copy(Operands& in) {
     const View& from = in[0];
     in.require(converts(from.type, in.out().type), "it cannot convert between these types");
-    in.require(elements_of(from) == elements_of(in.out()), "the numbers of elements differ");
+    in.require(elements_in(from) == elements_in(in.out()), "the numbers of elements differ");
     in.require(divides(traits(from.type).elements, in.out().shape[0]), "a row would end inside a block");
 }
 
@@ -74,7 +74,7 @@ void check_overlay(Operands& in) {
     const uint32_t length = in.out().shape[0];
     require_single_elements(in);
     in.require(patch.type == in.out().type, "the types differ");
-    in.require(elements_of(in.out()) == length && same_shape(in[0], in.out()),
+    in.require(elements_in(in.out()) == length && same_shape(in[0], in.out()),
                "the base and the result are not one vector");
     // A view has under 2^31 rows, so this stays below 2^64.
     uint64_t end = uint64_t{place.offset} + patch.shape[0];

@@ -13,10 +13,6 @@ namespace npu::rules {
 /// Keeps the sums of a rope's sections, and the coordinates of a patch, far from overflow.
 inline constexpr uint32_t kMaxSmallParameter = 1U << 24;
 
-inline uint64_t elements_of(const View& view) {
-    return uint64_t{view.shape[0]} * view.shape[1] * view.shape[2] * view.shape[3];
-}
-
 inline bool has_shape(const View& view, const std::array<uint64_t, kDimensions>& shape) {
     return std::ranges::equal(view.shape, shape);
 }
@@ -48,7 +44,7 @@ public:
 
     [[nodiscard]] const Parameters& parameters() const { return command_.parameters; }
     [[nodiscard]] const View& out() const { return views_[command_.destination]; }
-    [[nodiscard]] bool has(uint32_t slot) const { return command_.source[slot] != kAbsent; }
+    [[nodiscard]] bool has(uint32_t slot) const { return npu::has(command_, slot); }
     const View& operator[](uint32_t slot) const { return views_[command_.source[slot]]; }
     [[nodiscard]] const char* complaint() const { return complaint_; }
 

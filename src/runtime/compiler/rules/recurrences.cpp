@@ -17,12 +17,12 @@ Sizes check_recurrence(Operands& in, uint32_t float_slots) {
     const View& values = in[kValues];
     const Sizes sizes = {state.shape[0], values.shape[1], values.shape[2], values.shape[3]};
     in.require_all_dense_f32(float_slots);
-    in.require(sizes.key <= kMaxHeadSize && elements_of(values) <= kMaxExtent, "the head or the batch is too large");
+    in.require(sizes.key <= kMaxHeadSize && elements_in(values) <= kMaxExtent, "the head or the batch is too large");
     in.require(state.shape[1] == values.shape[0] && state.shape[2] == sizes.heads, "the state does not fit the values");
     in.require(state.shape[1] == 1 || state.stride[1] == sizes.key * sizeof(float), "a head's state is not dense");
     const uint32_t snapshots = in.parameters().recurrence.snapshots;
-    const uint64_t channels = elements_of(values) / sizes.tokens;
-    const uint64_t results = elements_of(in.out());
+    const uint64_t channels = elements_in(values) / sizes.tokens;
+    const uint64_t results = elements_in(in.out());
     in.require(snapshots > 0 && is_dense(in.out()) && results % channels == 0 &&
                    results / channels == sizes.tokens + uint64_t{snapshots} * sizes.key,
                "the result is not the outputs and then the states");

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "program/inline.h"
+#include "program/sizes.h"
 
 namespace npu::et {
 
@@ -14,9 +15,8 @@ inline constexpr uint32_t kShires = 32;   // at most
 inline constexpr uint32_t kMinions = 32;  // of a shire
 inline constexpr uint32_t kHarts = 64;    // of a shire: a minion has two, and only its first drives the matrix engine
 
-inline constexpr uint32_t kLine = 64;    // bytes
 inline constexpr uint32_t kVector = 32;  // bytes
-inline constexpr uint32_t kLineFloats = 16;
+static_assert(kLineBytes == 64, "the line of its caches and of its matrix engine");
 
 /// The most lines of one tensor load or cache operation. A larger count spills into the address's bits.
 inline constexpr uint32_t kMostLines = 16;

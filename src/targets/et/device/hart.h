@@ -7,10 +7,8 @@
 
 namespace npu::et {
 
-using kernels::divide_up;
 using kernels::greater;
 using kernels::lesser;
-using kernels::round_up;
 
 struct Hart {
     uint32_t shire;  // among those of the launch

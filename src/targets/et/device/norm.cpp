@@ -35,7 +35,7 @@ void average(const Hart& hart, const NormPlan& plan, Part part, bool squares) {
     }
     fold_lanes(kTotal, add);
     if (plan.parts > 1) {
-        const Address totals = kScratchpad + (hart.slot / plan.parts * 2ULL + (squares ? 1 : 0)) * kLine;
+        const Address totals = kScratchpad + (hart.slot / plan.parts * 2ULL + (squares ? 1 : 0)) * kLineBytes;
         store_word(kTotal, totals + hart.slot % plan.parts * sizeof(float));
         publish(totals);
         hart.meet_shire();

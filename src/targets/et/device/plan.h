@@ -153,8 +153,8 @@ struct AttentionLayout {
     static constexpr uint32_t kPiece = 0;
     static constexpr uint32_t kScores = kPiece + kAttentionBlock * kPieceStride;
     static constexpr uint32_t kStates = kScores + kMostLines * kScoreStride;  // a line a row
-    static constexpr uint32_t kDecays = kStates + kMostLines * kLine;
-    static constexpr uint32_t kRows = kDecays + kLine;  // each has its query, and then its sums
+    static constexpr uint32_t kDecays = kStates + kMostLines * kLineBytes;
+    static constexpr uint32_t kRows = kDecays + kLineBytes;  // each has its query, and then its sums
 
     static constexpr uint32_t head_bytes(uint32_t size) { return (size + 31) / 32 * kPieceStride; }
 };
@@ -167,7 +167,7 @@ struct Crew {
     uint8_t harts;
 };
 
-struct alignas(kLine) Task {
+struct alignas(kLineBytes) Task {
     Kernel kernel;
     Crew crew;
     bool waits_for_scratchpad = false;  // an earlier task of the stage used it
@@ -192,12 +192,12 @@ struct Stage {
 /// What the harts tell each other and the host. The host zeroes it before the first launch, and before one that follows
 /// a failure.
 struct Status {
-    alignas(kLine) uint32_t arrivals;  // shires at the barrier
-    alignas(kLine) uint32_t progress;  // counts up, from launch to launch
-    uint32_t stage;                    // the one that runs
-    uint32_t bad_index;                // the complement of the first command that met one
-    uint32_t engine_errors;            // the bits of the tensor_error registers
-    uint32_t engine_hart;              // one that had such bits
+    alignas(kLineBytes) uint32_t arrivals;  // shires at the barrier
+    alignas(kLineBytes) uint32_t progress;  // counts up, from launch to launch
+    uint32_t stage;                         // the one that runs
+    uint32_t bad_index;                     // the complement of the first command that met one
+    uint32_t engine_errors;                 // the bits of the tensor_error registers
+    uint32_t engine_hart;                   // one that had such bits
 };
 
 /// A launch's arguments.

@@ -10,7 +10,7 @@ using namespace attention_slot;
 
 AttentionPlan::Cache cache_of(const Scene& scene, const View& view, uint32_t batches, Type engine_type) {
     const Address address = scene.plain(view);
-    const bool is_in_lines = (address | view.stride[1] | view.stride[2] | view.stride[3]) % kLine == 0;
+    const bool is_in_lines = (address | view.stride[1] | view.stride[2] | view.stride[3]) % kLineBytes == 0;
     return {address,   {view.stride[1], view.stride[2], view.stride[3]}, view.shape[0], batches / view.shape[3],
             view.type, view.type == engine_type && is_in_lines};
 }
@@ -66,13 +66,13 @@ std::optional<Task> plan_attention(const Scene& scene, const Command& command) {
 
     const uint64_t rows = uint64_t{plan.tokens} * plan.group;
     plan.tile_rows = most_rows;
-    plan.tiles = static_cast<uint32_t>(parts_of(rows, most_rows));
+    plan.tiles = static_cast<uint32_t>(divide_up<uint64_t>(rows, most_rows));
     const uint64_t tiles = uint64_t{plan.tiles} * keys.shape[2] * plan.batches;
-    const uint64_t tiles_a_shire = parts_of(tiles, scene.shires);
+    const uint64_t tiles_a_shire = divide_up<uint64_t>(tiles, scene.shires);
     const uint64_t splits = std::max<uint64_t>(kMinions / tiles_a_shire, 1);
-    plan.split_keys = static_cast<uint32_t>(parts_of(plan.keys, splits * kAttentionPiece) * kAttentionPiece);
-    plan.splits = static_cast<uint32_t>(parts_of(plan.keys, plan.split_keys));
-    const Crew crew = {static_cast<uint8_t>(parts_of(tiles, tiles_a_shire)),
+    plan.split_keys = static_cast<uint32_t>(divide_up<uint64_t>(plan.keys, splits * kAttentionPiece) * kAttentionPiece);
+    plan.splits = divide_up(plan.keys, plan.split_keys);
+    const Crew crew = {static_cast<uint8_t>(divide_up<uint64_t>(tiles, tiles_a_shire)),
                        static_cast<uint8_t>(std::min<uint64_t>(tiles_a_shire * plan.splits, kMinions))};
     return Task{.kernel = Kernel::Attention, .crew = crew, .attention = plan};
 }

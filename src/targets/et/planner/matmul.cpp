@@ -30,7 +30,7 @@ constexpr double kStagingCyclesATile = 250;
 constexpr double kShireBytesACycle = 50;  // from the L3
 
 uint32_t tiles_of(const MatMulPlan& plan) {
-    return static_cast<uint32_t>(parts_of(plan.depth, kTileDepth));
+    return divide_up(plan.depth, kTileDepth);
 }
 
 uint64_t jobs_of(const MatMulPlan& plan) {
@@ -44,7 +44,7 @@ uint32_t workers_of(const MatMulPlan& plan) {
 /// One worker's time for a tile of weights and a block's columns. The engine shares the scratchpad's banks with the
 /// filling of its chunks, and nibbles take long to widen.
 double tile_cycles(const MatMulPlan& plan) {
-    const double lines = static_cast<double>(plan.format.expanded().tile_bytes()) / kLine;
+    const double lines = static_cast<double>(plan.format.expanded().tile_bytes()) / kLineBytes;
     if (plan.on_engine == 0) {
         return lines * 50 + plan.block_columns * 500.0;
     }
@@ -54,15 +54,16 @@ double tile_cycles(const MatMulPlan& plan) {
 
 uint64_t staged_bytes(const MatMulPlan& plan, uint32_t columns) {
     const uint64_t tiles = tiles_of(plan);
-    return plan.on_engine != 0 ? parts_of(columns, plan.format.tile_columns()) * plan.format.staged_bytes(tiles)
-                               : columns * tiles * kTileDepth * sizeof(float);
+    return plan.on_engine != 0
+               ? divide_up<uint64_t>(columns, plan.format.tile_columns()) * plan.format.staged_bytes(tiles)
+               : columns * tiles * kTileDepth * sizeof(float);
 }
 
 /// Sets the splits and the rounds. Returns the cycles of a job's rounds.
 double choose_splits(MatMulPlan& plan) {
     const uint32_t tiles = tiles_of(plan);
     const uint32_t workers = workers_of(plan);
-    const uint32_t most_units = kSumBytes / kLine / plan.block_columns;
+    const uint32_t most_units = kSumBytes / kLineBytes / plan.block_columns;
     const uint32_t most_panels = plan.on_engine != 0
                                      ? plan.range_panels
                                      : std::max(kRoundBytes / (tiles * plan.format.tile_bytes() * plan.matrices), 1U);
@@ -70,14 +71,15 @@ double choose_splits(MatMulPlan& plan) {
     // A split starts at an even tile, which the staged codes need.
     for (uint32_t wanted = 1; wanted <= workers && wanted * plan.matrices <= most_units; ++wanted) {
         const auto split_tiles =
-            std::max(static_cast<uint32_t>(parts_of(tiles, uint64_t{2} * wanted) * 2), kFewestTiles);
-        const auto splits = static_cast<uint32_t>(parts_of(tiles, split_tiles));
+            std::max(static_cast<uint32_t>(divide_up<uint64_t>(tiles, uint64_t{2} * wanted) * 2), kFewestTiles);
+        const auto splits = divide_up(tiles, split_tiles);
         const uint32_t panel_units = splits * plan.matrices;
         const uint32_t round_panels = std::min({plan.range_panels, most_panels, most_units / panel_units});
         const auto round_cycles = [&](uint64_t panels) {
-            return static_cast<double>(parts_of(panels * panel_units, workers)) *
+            return static_cast<double>(divide_up<uint64_t>(panels * panel_units, workers)) *
                        (split_tiles * tile_cycles(plan) + kUnitCycles) +
-                   static_cast<double>(parts_of(panels * plan.block_columns, kHarts) * panel_units) * kSplitCycles;
+                   static_cast<double>(divide_up<uint64_t>(panels * plan.block_columns, kHarts) * panel_units) *
+                       kSplitCycles;
         };
         const uint32_t whole_rounds = plan.range_panels / round_panels;
         const double cycles =
@@ -95,18 +97,19 @@ double choose_splits(MatMulPlan& plan) {
 /// Returns the cycles of the whole product with blocks of at most `columns`.
 double cut_into_jobs(MatMulPlan& plan, uint32_t columns, uint32_t shires) {
     const uint32_t unit = plan.on_engine != 0 ? plan.format.tile_columns() : 1;
-    const uint64_t panels = parts_of(plan.rows, kPanelRows);
-    const uint64_t even = parts_of(plan.columns, parts_of(plan.columns, columns) * unit) * unit;
+    const uint64_t panels = divide_up<uint64_t>(plan.rows, kPanelRows);
+    const uint64_t even = divide_up<uint64_t>(plan.columns, divide_up<uint64_t>(plan.columns, columns) * unit) * unit;
     plan.block_columns = static_cast<uint32_t>(std::min<uint64_t>(even, plan.columns));
-    const auto blocks = static_cast<uint32_t>(parts_of(plan.columns, plan.block_columns));
+    const auto blocks = divide_up(plan.columns, plan.block_columns);
     plan.blocks = plan.expert_slots != 0 ? 1 : blocks;  // an expert's job has all its blocks
     plan.ranges = 1;
-    plan.range_panels = static_cast<uint32_t>(parts_of(panels, std::max<uint64_t>(shires / jobs_of(plan), 1)));
-    plan.ranges = static_cast<uint32_t>(parts_of(panels, plan.range_panels));
+    plan.range_panels =
+        static_cast<uint32_t>(divide_up<uint64_t>(panels, std::max<uint64_t>(shires / jobs_of(plan), 1)));
+    plan.ranges = static_cast<uint32_t>(divide_up<uint64_t>(panels, plan.range_panels));
     const double tiles = tiles_of(plan);
     const double bytes = tiles * plan.format.tile_bytes() * plan.range_panels * plan.matrices;
     const double staging = tiles * plan.block_columns / kHarts * kStagingCyclesATile;
-    const uint64_t blocks_a_shire = parts_of(jobs_of(plan), shires) * blocks / plan.blocks;
+    const uint64_t blocks_a_shire = divide_up<uint64_t>(jobs_of(plan), shires) * blocks / plan.blocks;
     return static_cast<double>(blocks_a_shire) * (staging + std::max(choose_splits(plan), bytes / kShireBytesACycle));
 }
 
@@ -160,7 +163,7 @@ std::optional<Task> make_task(MatMulPlan plan, uint32_t shires) {
     if (!choose_blocks(plan, shires) || jobs_of(plan) > kMaxExtent) {
         return std::nullopt;
     }
-    plan.panels = static_cast<uint32_t>(parts_of(plan.rows, kPanelRows));
+    plan.panels = divide_up(plan.rows, kPanelRows);
     plan.tiles = tiles_of(plan);
     plan.tile_bytes = plan.format.tile_bytes();
     plan.jobs = static_cast<uint32_t>(jobs_of(plan));

@@ -108,11 +108,11 @@ std::optional<Task> plan_map(const Scene& scene, const Command& command) {
     plan.x = *x;
     plan.output = *output;
     plan.rows = rows_of(plan.kind == Kind::Scatter ? from : to);
-    const uint64_t lines = plan.rows.count * parts_of(plan.rows.length, kLineFloats);
-    plan.span = static_cast<uint32_t>(
-        std::clamp(parts_of(lines, uint64_t{scene.shires} * kHarts) * kLineFloats, kShortestSpan, kLongestSpan));
+    const uint64_t lines = plan.rows.count * divide_up<uint64_t>(plan.rows.length, kLineFloats);
+    plan.span = static_cast<uint32_t>(std::clamp(
+        divide_up<uint64_t>(lines, uint64_t{scene.shires} * kHarts) * kLineFloats, kShortestSpan, kLongestSpan));
     return Task{.kernel = Kernel::Map,
-                .crew = scene.crew_of(plan.rows.count * parts_of(plan.rows.length, plan.span)),
+                .crew = scene.crew_of(plan.rows.count * divide_up<uint64_t>(plan.rows.length, plan.span)),
                 .map = plan};
 }
 
@@ -132,12 +132,12 @@ std::optional<Task> plan_norm(const Scene& scene, const Command& command) {
     plan.epsilon = command.parameters.norm.epsilon;
     plan.inverse_length = 1 / static_cast<float>(plan.rows.length);
 
-    const uint64_t rows_a_shire = parts_of(plan.rows.count, scene.shires);
+    const uint64_t rows_a_shire = divide_up<uint64_t>(plan.rows.count, scene.shires);
     const uint64_t parts =
         std::clamp<uint64_t>(std::min(kHarts / rows_a_shire, plan.rows.length / kShortestSpan), 1, kMostNormParts);
-    plan.span = static_cast<uint32_t>(parts_of(plan.rows.length, parts * kLineFloats) * kLineFloats);
-    plan.parts = static_cast<uint32_t>(parts_of(plan.rows.length, plan.span));
-    const Crew sharing = {static_cast<uint8_t>(parts_of(plan.rows.count, rows_a_shire)),
+    plan.span = static_cast<uint32_t>(divide_up<uint64_t>(plan.rows.length, parts * kLineFloats) * kLineFloats);
+    plan.parts = divide_up(plan.rows.length, plan.span);
+    const Crew sharing = {static_cast<uint8_t>(divide_up<uint64_t>(plan.rows.count, rows_a_shire)),
                           static_cast<uint8_t>(rows_a_shire * plan.parts)};
     return Task{
         .kernel = Kernel::Norm, .crew = plan.parts > 1 ? sharing : scene.crew_of(plan.rows.count), .norm = plan};
@@ -171,9 +171,10 @@ std::optional<Task> plan_rope(const Scene& scene, const Command& command) {
     // The angles cost as much as a few heads do.
     const uint64_t pieces = uint64_t{plan.pieces()} * plan.tokens * plan.batches;
     const uint64_t runs = std::clamp<uint64_t>(uint64_t{scene.shires} * kMinions / pieces, 1, plan.heads);
-    plan.head_run = static_cast<uint32_t>(parts_of(plan.heads, runs));
-    return Task{
-        .kernel = Kernel::Rope, .crew = scene.crew_of(pieces * parts_of(plan.heads, plan.head_run)), .rope = plan};
+    plan.head_run = static_cast<uint32_t>(divide_up<uint64_t>(plan.heads, runs));
+    return Task{.kernel = Kernel::Rope,
+                .crew = scene.crew_of(pieces * divide_up<uint64_t>(plan.heads, plan.head_run)),
+                .rope = plan};
 }
 
 }  // namespace npu::et

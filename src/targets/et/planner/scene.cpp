@@ -58,8 +58,9 @@ Indices Scene::indices(const View& view, uint32_t limit) const {
 }
 
 Crew Scene::crew_of(uint64_t workers) const {
-    const uint64_t used = std::clamp<uint64_t>(parts_of(workers, kMinions), 1, shires);
-    return {static_cast<uint8_t>(used), static_cast<uint8_t>(std::clamp<uint64_t>(parts_of(workers, used), 1, kHarts))};
+    const uint64_t used = std::clamp<uint64_t>(divide_up<uint64_t>(workers, kMinions), 1, shires);
+    return {static_cast<uint8_t>(used),
+            static_cast<uint8_t>(std::clamp<uint64_t>(divide_up<uint64_t>(workers, used), 1, kHarts))};
 }
 
 }  // namespace npu::et

@@ -44,20 +44,8 @@ struct Scene {
     [[nodiscard]] Crew crew_of(uint64_t workers) const;
 };
 
-constexpr uint64_t parts_of(uint64_t count, uint64_t unit) {
-    return (count + unit - 1) / unit;
-}
-
-inline bool has(const Command& command, uint32_t slot) {
-    return command.source[slot] != kAbsent;
-}
-
 inline bool has_dense_rows(const View& view) {
     return view.stride[0] == traits(view.type).bytes || view.shape[0] == traits(view.type).elements;
-}
-
-inline uint64_t rows_in(const View& view) {
-    return uint64_t{view.shape[1]} * view.shape[2] * view.shape[3];
 }
 
 std::optional<Task> plan_map(const Scene& scene, const Command& command);

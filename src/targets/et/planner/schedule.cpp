@@ -13,10 +13,6 @@ constexpr uint64_t kElementsAHart = 512;
 /// A slice takes a card's hart about a tenth of a second.
 constexpr double kElementsASlice = 1 << 20, kMostSlices = 1 << 16;
 
-uint64_t elements_in(const View& view) {
-    return rows_in(view) * view.shape[0];
-}
-
 double portable_work(const Scene& scene, const Command& command) {
     const auto results = static_cast<double>(elements_in(scene.views[command.destination]));
     switch (command.op) {
@@ -66,12 +62,12 @@ Task plan_task(const Scene& scene, const Command& command) {
 }
 
 Schedule plan_program(const Scene& scene, std::span<const Command> commands) {
+    static_assert(kLongestStretch <= std::numeric_limits<decltype(Stage::tasks)>::max());
     Schedule schedule;
     schedule.tasks.reserve(commands.size());
     bool scratchpad_is_used = false;
     for (const Command& command : commands) {
-        if (schedule.stages.empty() || (command.flags & command_flag::kBarrier) != 0 ||
-            schedule.stages.back().tasks == std::numeric_limits<uint8_t>::max()) {
+        if (schedule.stages.empty() || (command.flags & command_flag::kBarrier) != 0) {
             schedule.stages.emplace_back();
             scratchpad_is_used = false;
         }

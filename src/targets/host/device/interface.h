@@ -17,7 +17,7 @@ inline constexpr Layout kPairPanels = 2;
 inline constexpr size_t kScratchBytes = size_t{2} << 20;
 
 /// How far a worker has got in its share of a loop; see jobs.h.
-struct alignas(kernels::kLineBytes) Cursor {
+struct alignas(kLineBytes) Cursor {
     uint64_t word = 0;
 };
 

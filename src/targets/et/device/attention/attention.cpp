@@ -13,13 +13,13 @@ void stage_queries(const Tile& tile) {
     for (uint32_t row = 0; row < tile.rows; ++row) {
         const Address from = plan.queries.row(tile.token(row), tile.head(row), tile.batch);
         Address to = tile.query(row);
-        for (uint32_t first = 0; first < plan.key.size; first += kAttentionPiece, to += kLine) {
+        for (uint32_t first = 0; first < plan.key.size; first += kAttentionPiece, to += kLineBytes) {
             const uint32_t count = plan.key.size - first;
             read<kLow>(plan.queries, from, first, count);
             read<kHigh>(plan.queries, from, first + kLineFloats, count - lesser(count, kLineFloats));
             if (plan.is_wide != 0) {
                 store_line<kLow>(to);
-                store_line<kHigh>(to += kLine);
+                store_line<kHigh>(to += kLineBytes);
             } else {
                 narrow_pair<kLow>();
                 narrow_pair<kHigh>();
@@ -27,7 +27,7 @@ void stage_queries(const Tile& tile) {
                 store<Scope::Shire>(v<kHigh>, to + kVector);
             }
         }
-        publish(tile.query(row), (to - tile.query(row)) / kLine);
+        publish(tile.query(row), (to - tile.query(row)) / kLineBytes);
     }
 }
 

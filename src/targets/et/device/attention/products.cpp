@@ -46,10 +46,10 @@ void convert_row(Type type, Address from, uint32_t count, bool is_wide, Address 
         from = address_of(decoded);
     }
     read_cached<kLow>(from, count, is_half);
-    read_cached<kHigh>(from + (is_half ? kVector : kLine), count - lesser(count, kLineFloats), is_half);
+    read_cached<kHigh>(from + (is_half ? kVector : kLineBytes), count - lesser(count, kLineFloats), is_half);
     if (is_wide) {
         store_line<kLow>(to);
-        store_line<kHigh>(to + kLine);
+        store_line<kHigh>(to + kLineBytes);
     } else {
         narrow_pair<kLow>();
         narrow_pair<kHigh>();
@@ -83,7 +83,7 @@ Piece fetch(const Tile& tile, const AttentionPlan::Cache& cache, Block block, ui
 
 void release(const Piece& piece, uint32_t keys, uint32_t lines) {
     for (uint32_t line = 0; piece.is_direct && line < lines; ++line) {
-        operate_on_lines<Register::Evict>(Level::L3, piece.address + uint64_t{line} * kLine, keys, piece.stride);
+        operate_on_lines<Register::Evict>(Level::L3, piece.address + uint64_t{line} * kLineBytes, keys, piece.stride);
     }
     wait(Event::CacheOperations);
 }
@@ -123,10 +123,10 @@ void score_run(const Tile& tile, const Piece& piece, uint32_t key, uint32_t firs
     }
     for (uint32_t line = 0; line < (end - first) * lines_a_piece; ++line) {
         engine::load(Event::SecondLoad, kBLines, kMostLines,
-                     piece.address + key * piece.stride + uint64_t{line} * kLine, piece.stride,
+                     piece.address + key * piece.stride + uint64_t{line} * kLineBytes, piece.stride,
                      Transform::TransposeWords);
-        multiply_step(tile, tile.query(0) + uint64_t{first * lines_a_piece + line} * kLine, tile.row_bytes, kMostLines,
-                      first + line == 0);
+        multiply_step(tile, tile.query(0) + uint64_t{first * lines_a_piece + line} * kLineBytes, tile.row_bytes,
+                      kMostLines, first + line == 0);
     }
     engine::store_rows(tile.rows, scores, AttentionLayout::kScoreStride);
 }
@@ -156,15 +156,16 @@ void add_values(const Tile& tile, Block block, bool is_first) {
     for (uint32_t first = 0; first < values.size; first += kAttentionPiece) {
         const Piece piece = fetch(tile, values, block, first, true);
         for (uint32_t half = 0; half < 2 && first + half * kLineFloats < values.size; ++half) {
-            const Address sums = tile.sums(0) + first * sizeof(float) + uint64_t{half} * kLine;
+            const Address sums = tile.sums(0) + first * sizeof(float) + uint64_t{half} * kLineBytes;
             if (!is_first) {
                 engine::load_rows(tile.rows, sums, tile.row_bytes);
                 engine::rescale(engine_rows(tile.rows), kDecayLine, engine::kTimesRowFactors);
                 wait(Event::Rescale);
             }
             Address weights = tile.scores(0);
-            for (uint32_t key = 0; key < block.count; key += step_keys, weights += kLine) {
-                const Address from = piece.address + key * piece.stride + uint64_t{half} * (is_wide ? kLine : kVector);
+            for (uint32_t key = 0; key < block.count; key += step_keys, weights += kLineBytes) {
+                const Address from =
+                    piece.address + key * piece.stride + uint64_t{half} * (is_wide ? kLineBytes : kVector);
                 const uint32_t words = load_values(from, piece.stride, lesser(step_keys, block.count - key), is_wide);
                 multiply_step(tile, weights, AttentionLayout::kScoreStride, words, is_first && key == 0);
             }

@@ -111,7 +111,7 @@ void weigh_scores(const Tile& tile, Block block, uint32_t row) {
             pairwise<2 * Line>([&](auto x) { multiply(x, x, constant); });
             pairwise<2 * Line>([](auto x) { add(kTotal, kTotal, x); });
             if (plan.is_wide != 0) {
-                store_line<2 * Line>(scores + uint64_t{Line} * kLine);
+                store_line<2 * Line>(scores + uint64_t{Line} * kLineBytes);
             } else {
                 narrow_pair<2 * Line>();
                 store<Scope::Shire>(v<2 * Line>, scores + uint64_t{Line} * kVector);

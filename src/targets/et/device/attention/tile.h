@@ -40,7 +40,7 @@ struct Tile {
         return memory + AttentionLayout::kScores + uint64_t{row} * AttentionLayout::kScoreStride;
     }
     [[nodiscard]] NPU_INLINE Address state(uint32_t row) const {
-        return memory + AttentionLayout::kStates + uint64_t{row} * kLine;
+        return memory + AttentionLayout::kStates + uint64_t{row} * kLineBytes;
     }
     [[nodiscard]] NPU_INLINE Address query(uint32_t row) const {
         return memory + AttentionLayout::kRows + uint64_t{row} * row_bytes;

@@ -14,7 +14,7 @@ enum class Transform : uint64_t {
 };
 
 /// Fills `count` lines from the `place`th on. `event` is FirstLoad or SecondLoad.
-NPU_INLINE void load(Event event, uint32_t place, uint32_t count, Address from, uint64_t stride = kLine,
+NPU_INLINE void load(Event event, uint32_t place, uint32_t count, Address from, uint64_t stride = kLineBytes,
                      Transform transform = Transform::None) {
     start<Register::Load>(static_cast<uint64_t>(transform) << 59 | uint64_t{place} << 53 | from | (count - 1),
                           stride | static_cast<uint32_t>(event));
@@ -25,12 +25,12 @@ inline constexpr uint32_t kStreamed = 1U << 8;
 
 /// Has the next product take B straight from memory, so that it needs neither lines nor a wait.
 NPU_INLINE void stream(Address from) {
-    start<Register::Load>(uint64_t{1} << 52 | from | (kMostLines - 1), kLine);
+    start<Register::Load>(uint64_t{1} << 52 | from | (kMostLines - 1), kLineBytes);
 }
 
 /// Copies lines from the L3 to the shire's scratchpad, and leaves no copy in its L2. Either hart may.
-NPU_INLINE void load_to_scratchpad(Address to, uint32_t lines, Address from, uint64_t stride = kLine) {
-    const uint64_t line = (to - kScratchpad) / kLine;
+NPU_INLINE void load_to_scratchpad(Address to, uint32_t lines, Address from, uint64_t stride = kLineBytes) {
+    const uint64_t line = (to - kScratchpad) / kLineBytes;
     start<Register::LoadToScratchpad>(line / 4 << 48 | from | line % 4 << 4 | (lines - 1), stride);
 }
 

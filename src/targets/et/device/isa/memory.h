@@ -91,7 +91,7 @@ enum class Level : uint64_t { L2 = 1, L3 = 2 };
 template <Register Operation>
 NPU_INLINE void operate_on_lines(Level level, Address first, uint64_t lines, uint64_t stride) {
     const uint64_t control = static_cast<uint64_t>(level) << 58;
-    for (first &= ~Address{kLine - 1}; lines > kMostLines; lines -= kMostLines, first += kMostLines * stride) {
+    for (first &= ~Address{kLineBytes - 1}; lines > kMostLines; lines -= kMostLines, first += kMostLines * stride) {
         start<Operation>(control | first | (kMostLines - 1), stride);
     }
     if (lines != 0) {
@@ -100,24 +100,24 @@ NPU_INLINE void operate_on_lines(Level level, Address first, uint64_t lines, uin
 }
 
 NPU_INLINE uint64_t lines_of(Address first, uint64_t bytes) {
-    return bytes == 0 ? 0 : (first % kLine + bytes + kLine - 1) / kLine;
+    return bytes == 0 ? 0 : (first % kLineBytes + bytes + kLineBytes - 1) / kLineBytes;
 }
 
 /// Drops what this hart has read from the caches below `level`. It is over after `wait(Event::CacheOperations)`.
 NPU_INLINE void evict(Level level, Address first, uint64_t bytes) {
     fence();
-    operate_on_lines<Register::Evict>(level, first, lines_of(first, bytes), kLine);
+    operate_on_lines<Register::Evict>(level, first, lines_of(first, bytes), kLineBytes);
 }
 
 /// Follows stores to these lines of the scratchpad. They went past the L1 already, but the vendor's checker takes a
 /// line for written only once it is evicted. Wait as for `evict` before they are read.
-NPU_INLINE void publish(Address first, uint64_t lines = 1, uint64_t stride = kLine) {
+NPU_INLINE void publish(Address first, uint64_t lines = 1, uint64_t stride = kLineBytes) {
     fence();
     operate_on_lines<Register::Evict>(Level::L2, first, lines, stride);
 }
 
 NPU_INLINE void prefetch(Level level, Address first, uint64_t bytes) {
-    operate_on_lines<Register::Prefetch>(level, first, lines_of(first, bytes), kLine);
+    operate_on_lines<Register::Prefetch>(level, first, lines_of(first, bytes), kLineBytes);
 }
 
 }  // namespace npu::et

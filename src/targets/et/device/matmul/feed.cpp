@@ -8,7 +8,7 @@ namespace {
 
 void copy_lines(Address from, uint32_t lines, Address to) {
     for (uint32_t done = 0; done < lines; done += kMostLines) {
-        const uint64_t offset = uint64_t{done} * kLine;
+        const uint64_t offset = uint64_t{done} * kLineBytes;
         engine::load_to_scratchpad(to + offset, lesser(kMostLines, lines - done), from + offset);
     }
 }
@@ -18,12 +18,12 @@ constexpr auto kMask = v<8>;
 
 /// A nibble goes to the top of a byte, which keeps its sign and multiplies it by 16.
 NPU_INLINE void widen_nibbles(Address from, uint32_t lines, Address to) {
-    for (uint32_t line = 0; line < lines; ++line, from += kLine, to += uint64_t{2} * kLine) {
+    for (uint32_t line = 0; line < lines; ++line, from += kLineBytes, to += uint64_t{2} * kLineBytes) {
         read_cached<kHigh>(from, kLineFloats, false);
         pairwise<kLow, kHigh>([](auto low, auto high) { shift_left<4>(low, high); });
         unroll<4>(NPU_STEP(I) { bit_and(v<kLow + I>, v<kLow + I>, kMask); });
         store_line<kLow>(to);
-        store_line<kHigh>(to + kLine);
+        store_line<kHigh>(to + kLineBytes);
     }
 }
 
@@ -41,19 +41,19 @@ NPU_INLINE void load_factors(PanelFormat format, const Unit& unit) {
 
 void expand_groups(PanelFormat format, const Unit& unit, Address from, uint32_t groups, Address to) {
     const uint32_t code_lines = format.code_lines();
-    const uint64_t step = uint64_t{format.expanded().group_lines()} * kLine;
+    const uint64_t step = uint64_t{format.expanded().group_lines()} * kLineBytes;
     load_factors(format, unit);
     for (uint32_t group = 0; group < groups; ++group, to += step) {
         if (!format.has_half_scales || group % 2 == 0) {
             read_cached<kScales>(from, kLineFloats, false);
-            from += kLine;
+            from += kLineBytes;
         }
         if (format.bits == 4) {
-            widen_nibbles(from, code_lines, to + kLine);
+            widen_nibbles(from, code_lines, to + kLineBytes);
         } else {
-            engine::load_to_scratchpad(to + kLine, code_lines, from);
+            engine::load_to_scratchpad(to + kLineBytes, code_lines, from);
         }
-        from += uint64_t{code_lines} * kLine;
+        from += uint64_t{code_lines} * kLineBytes;
         if (format.has_half_scales) {
             pairwise<kLow, kScales>([](auto scale, auto word) { from_half(scale, word); });
             pairwise<kScales>([](auto word) { shift_right<16>(word, word); });
@@ -64,8 +64,8 @@ void expand_groups(PanelFormat format, const Unit& unit, Address from, uint32_t 
         store_line<kLow>(to);
         if (format.has_offsets) {
             read_cached<kLow>(from, kLineFloats, false);
-            store_line<kLow>(to + step - kLine);
-            from += kLine;
+            store_line<kLow>(to + step - kLineBytes);
+            from += kLineBytes;
         }
     }
 }
@@ -83,12 +83,12 @@ void expand(const MatMulPlan& plan, const Unit& unit, uint32_t first, uint32_t t
     }
     expand_groups(format, unit, from, groups, chunk);
     format.bits == 4 ? publish(chunk, uint64_t{groups} * group_lines)
-                     : publish(chunk, groups, uint64_t{group_lines} * kLine);
+                     : publish(chunk, groups, uint64_t{group_lines} * kLineBytes);
 }
 
 /// The engine would multiply whatever follows a row's end, and that may be a NaN.
 void load_last_line(Address from, uint32_t bytes) {
-    alignas(kVector) uint16_t line[kLine / 2] = {};
+    alignas(kVector) uint16_t line[kLineBytes / 2] = {};
     for (uint32_t i = 0; i < bytes / 2; ++i) {
         line[i] = pointer_to<const uint16_t>(from)[i];
     }
@@ -102,22 +102,23 @@ void copy_rows(const MatMulPlan& plan, const Unit& unit, uint32_t first, uint32_
     const uint32_t steps = tiles * element_bytes / 2;
     const uint32_t bytes = lesser(tiles * kTileDepth, plan.depth - first * kTileDepth) * element_bytes;
     const Address start = unit.weights + uint64_t{first} * kTileDepth * element_bytes;
-    const uint32_t whole_steps = (start | plan.row_stride) % kLine == 0 ? bytes / kLine : 0;
+    const uint32_t whole_steps = (start | plan.row_stride) % kLineBytes == 0 ? bytes / kLineBytes : 0;
     for (uint32_t step = 0; step < whole_steps; ++step) {
-        engine::load_to_scratchpad(chunk + step * kStepBytes, rows, start + uint64_t{step} * kLine, plan.row_stride);
+        engine::load_to_scratchpad(chunk + step * kStepBytes, rows, start + uint64_t{step} * kLineBytes,
+                                   plan.row_stride);
     }
     for (uint32_t row = 0; row < rows && whole_steps < steps; ++row) {
         const Address from = start + row * plan.row_stride;
         for (uint32_t step = whole_steps; step < steps; ++step) {
-            const uint32_t done = lesser(step * kLine, bytes);
-            if (bytes - done >= kLine) {
+            const uint32_t done = lesser(step * kLineBytes, bytes);
+            if (bytes - done >= kLineBytes) {
                 read_cached<0>(from + done, kLineFloats, false);
             } else {
                 load_last_line(from + done, bytes - done);
             }
-            store_line<0>(chunk + step * kStepBytes + uint64_t{row} * kLine);
+            store_line<0>(chunk + step * kStepBytes + uint64_t{row} * kLineBytes);
         }
-        evict(Level::L3, from + uint64_t{whole_steps} * kLine, bytes - whole_steps * kLine);
+        evict(Level::L3, from + uint64_t{whole_steps} * kLineBytes, bytes - whole_steps * kLineBytes);
     }
 }
 
@@ -129,11 +130,11 @@ void fill_chunk(const MatMulPlan& plan, const Unit& unit, uint32_t first, uint32
         plan.patches.width != 0 ? gather_patches(plan, unit, first, tiles, chunk)
                                 : copy_rows(plan, unit, first, tiles, chunk);
         wait(Event::LoadToScratchpad);
-        publish(chunk, tiles * plan.tile_bytes / kLine);
+        publish(chunk, tiles * plan.tile_bytes / kLineBytes);
     } else if (format.bits == 4 || format.has_half_scales) {
         expand(plan, unit, first, tiles, chunk);
     } else {
-        copy_lines(unit.tile(plan, first), tiles * plan.tile_bytes / kLine, chunk);
+        copy_lines(unit.tile(plan, first), tiles * plan.tile_bytes / kLineBytes, chunk);
     }
     wait(Event::LoadToScratchpad);
     wait(Event::CacheOperations);

@@ -54,7 +54,7 @@ void drive(const Job& job, uint32_t minion) {
             const uint32_t tile = count % 2 == 0 ? turn : last - turn;
             const ChunkProduct product = {chunk,
                                           matmul_layout::kStaged + uint64_t{tile} * staged_bytes,
-                                          unit.sums + uint64_t{tile} * width * kLine,
+                                          unit.sums + uint64_t{tile} * width * kLineBytes,
                                           lesser(width, job.columns - tile * width),
                                           first,
                                           tiles,

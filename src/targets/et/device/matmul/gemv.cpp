@@ -14,7 +14,7 @@ constexpr uint32_t kScales = 20, kFactors = 22;
 constexpr uint32_t kTileInputBytes = kTileDepth * sizeof(float);
 
 /// How much of a unit a hart asks for ahead. More would fill its minion's queue, and so stop it.
-constexpr uint32_t kEarlyBytes = 15 * kLine;
+constexpr uint32_t kEarlyBytes = 15 * kLineBytes;
 
 template <uint32_t Offset, uint32_t R>
 NPU_INLINE void load_weights(Address from) {
@@ -32,9 +32,9 @@ template <uint32_t Bits>
 void multiply_float_tiles(Address weights, Address input, Address input_end) {
     constexpr uint32_t kLines = 8;
     constexpr uint32_t kPerLine = 32 / Bits;
-    for (; input != input_end; weights += uint64_t{kLines} * kLine, input += uint64_t{kLines} * kPerLine * 4) {
+    for (; input != input_end; weights += uint64_t{kLines} * kLineBytes, input += uint64_t{kLines} * kPerLine * 4) {
         unroll<kLines>(NPU_STEP(Line) {
-            load_weights<Line * kLine, kWords>(weights);
+            load_weights<Line * kLineBytes, kWords>(weights);
             unroll<kPerLine>(NPU_STEP(I) { broadcast_cached<(Line * kPerLine + I) * 4>(v<kInput + I>, input); });
             if constexpr (Bits == 32) {
                 accumulate<kSums, kWords, kInput>();
@@ -64,7 +64,7 @@ NPU_INLINE void extract() {
 template <uint32_t Bits, uint32_t Line, bool HasOffsets>
 NPU_INLINE void multiply_code_line(Address codes, Address input) {
     constexpr uint32_t kCodes = 32 / Bits;
-    load_weights<Line * kLine, kWords>(codes);
+    load_weights<Line * kLineBytes, kWords>(codes);
     // A register's number is that of the field that it meets, and nibbles hold the two fours in turns.
     unroll<kCodes>(NPU_STEP(Field) {
         constexpr uint32_t kElement = Bits == 8 ? Field : Field / 2 + Field % 2 * 4;
@@ -98,7 +98,8 @@ void multiply_groups(Address weights, Address input, Address input_end, uint32_t
             clear(kInputSum);
         }
         load_weights<0, kScales>(scales);
-        for (weights += kLine; input != group_end; weights += uint64_t{kRunLines} * kLine, input += kLine) {
+        for (weights += kLineBytes; input != group_end;
+             weights += uint64_t{kRunLines} * kLineBytes, input += kLineBytes) {
             unroll<kRunLines>(NPU_STEP(Line) { multiply_code_line<Bits, Line, HasOffsets>(weights, input); });
         }
         pairwise<kSums, kGroupSums, kScales>(
@@ -106,23 +107,23 @@ void multiply_groups(Address weights, Address input, Address input_end, uint32_t
         if constexpr (HasOffsets) {
             load_weights<0, kWeights>(weights);
             pairwise<kSums, kWeights>([](auto sum, auto offset) { multiply_add(sum, offset, kInputSum, sum); });
-            weights += kLine;
+            weights += kLineBytes;
         }
     }
 }
 
 template <uint32_t Bits>
 void multiply_blocks(Address weights, Address input, Address input_end) {
-    for (; input != input_end; weights += kLine) {
+    for (; input != input_end; weights += kLineBytes) {
         load_weights<0, kScales>(weights);
         for (uint32_t tile = 0; tile < 2 && input != input_end; ++tile) {
             pairwise<kGroupSums>([](auto sum) { clear(sum); });
-            unroll<Bits>(NPU_STEP(Line) { multiply_code_line<Bits, Line, false>(weights + kLine, input); });
+            unroll<Bits>(NPU_STEP(Line) { multiply_code_line<Bits, Line, false>(weights + kLineBytes, input); });
             pairwise<kWeights, kScales>([](auto scale, auto word) { from_half(scale, word); });
             pairwise<kScales>([](auto word) { shift_right<16>(word, word); });
             pairwise<kSums, kGroupSums, kWeights>(
                 [](auto sum, auto part, auto scale) { multiply_add(sum, part, scale, sum); });
-            weights += uint64_t{Bits} * kLine;
+            weights += uint64_t{Bits} * kLineBytes;
             input += kTileInputBytes;
         }
     }
@@ -187,7 +188,7 @@ void multiply_on_vectors(const Hart& hart, const Job& job, bool awaits_input) {
         Address input = matmul_layout::kStaged + uint64_t{unit.begin} * kTileInputBytes;
         for (uint32_t column = 0; column < job.columns; ++column, input += uint64_t{plan.tiles} * kTileInputBytes) {
             multiply_column(plan.format, unit.weights, weights, input, input + bytes);
-            store_line<kSums>(unit.sums + uint64_t{column} * kLine);
+            store_line<kSums>(unit.sums + uint64_t{column} * kLineBytes);
             evict(Level::L2, input, bytes);
         }
         publish(unit.sums, job.columns);

@@ -7,7 +7,7 @@
 namespace npu::et {
 
 /// One operand of one product of floats on the engine.
-inline constexpr uint64_t kStepBytes = uint64_t{kMostLines} * kLine;
+inline constexpr uint64_t kStepBytes = uint64_t{kMostLines} * kLineBytes;
 
 /// A column's coordinates in the input, the result and the addends.
 struct Position {
@@ -43,7 +43,7 @@ struct Job {
 
     /// A unit's sums are a line a column. A panel's units follow each other: its splits, and then the gate's.
     [[nodiscard]] NPU_INLINE Address sums_of(uint32_t unit) const {
-        return sums + uint64_t{unit} * plan.block_columns * kLine;
+        return sums + uint64_t{unit} * plan.block_columns * kLineBytes;
     }
 };
 

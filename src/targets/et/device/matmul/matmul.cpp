@@ -24,7 +24,7 @@ NPU_INLINE Address add_splits(Address line, uint64_t stride, uint32_t splits) {
     const MatMulPlan& plan = job.plan;
     const uint32_t harts = hart.task->crew.harts;
     const uint32_t sharers = greater(harts / job.columns, 1U);
-    const uint64_t stride = uint64_t{plan.block_columns} * kLine;
+    const uint64_t stride = uint64_t{plan.block_columns} * kLineBytes;
     const uint64_t panel_stride = stride * plan.matrices * plan.splits;
     for (uint32_t item = hart.slot; item < job.columns * sharers; item += harts) {
         const uint32_t column = item % job.columns;
@@ -32,7 +32,7 @@ NPU_INLINE Address add_splits(Address line, uint64_t stride, uint32_t splits) {
         const Address output = at.in(plan.output);
         const Address addends[] = {plan.addends[0].present() ? at.in(plan.addends[0]) : 0,
                                    plan.addends[1].present() ? at.in(plan.addends[1]) : 0};
-        const Address sums = job.sums + uint64_t{column} * kLine;
+        const Address sums = job.sums + uint64_t{column} * kLineBytes;
         for (uint32_t panel = item / job.columns; panel < job.panels; panel += sharers) {
             const uint32_t first = (job.first_panel + panel) * kPanelRows;
             const uint32_t count = plan.rows - first;

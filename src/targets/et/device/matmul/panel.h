@@ -35,13 +35,13 @@ struct PanelFormat {
     [[nodiscard]] NPU_INLINE constexpr uint32_t tile_groups() const { return group == 16 ? 2 : 1; }
     [[nodiscard]] NPU_INLINE constexpr uint32_t tile_bytes() const {
         if (has_half_scales) {
-            return code_lines() * kLine + kLine / 2;
+            return code_lines() * kLineBytes + kLineBytes / 2;
         }
-        return (has_codes() ? tile_groups() * group_lines() : bits) * kLine;
+        return (has_codes() ? tile_groups() * group_lines() : bits) * kLineBytes;
     }
     /// What comes before the first tile.
     [[nodiscard]] NPU_INLINE constexpr uint32_t head_bytes() const {
-        return has_codes() && !has_half_scales ? 0 : kLine;
+        return has_codes() && !has_half_scales ? 0 : kLineBytes;
     }
 
     /// The engine has no 4-bit type, and takes its scales in F32.
@@ -58,14 +58,15 @@ struct PanelFormat {
     ///     codes    for each two tiles, a line of codes a column and two lines of scales. With offsets, each column's
     ///              sums over the groups follow at the end.
     [[nodiscard]] NPU_INLINE constexpr uint32_t staged_bytes(uint32_t tiles) const {
-        return has_codes() ? staged_code_bytes(tiles) + 8 * staged_sum_bytes(tiles) : kLine + tiles * bits * kLine;
+        return has_codes() ? staged_code_bytes(tiles) + 8 * staged_sum_bytes(tiles)
+                           : kLineBytes + tiles * bits * kLineBytes;
     }
     static constexpr uint32_t kStagedPairLines = 10;
     NPU_INLINE static constexpr uint32_t staged_code_bytes(uint32_t tiles) {
-        return (tiles + 1) / 2 * kStagedPairLines * kLine;
+        return (tiles + 1) / 2 * kStagedPairLines * kLineBytes;
     }
     [[nodiscard]] NPU_INLINE constexpr uint32_t staged_sum_bytes(uint32_t tiles) const {
-        return has_offsets ? (tiles * tile_groups() + 15) / 16 * kLine : 0;
+        return has_offsets ? (tiles * tile_groups() + 15) / 16 * kLineBytes : 0;
     }
 };
 
@@ -86,7 +87,7 @@ inline constexpr Address kPeaks = kSums + Address{2} * kSumBytes;
 
 /// A word for each hart, with how many columns of an expert it found, and then a word for each of those.
 inline constexpr uint32_t kMostListed = 16 << 10;
-inline constexpr Address kCounts = kPeaks + Address{kMostColumns} * kLine;
+inline constexpr Address kCounts = kPeaks + Address{kMostColumns} * kLineBytes;
 inline constexpr Address kList = kCounts + Address{kHarts} * 4;
 
 inline constexpr Address kStaged = kList + Address{kMostListed} * 4;

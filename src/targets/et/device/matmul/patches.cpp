@@ -55,7 +55,7 @@ void gather_patches(const MatMulPlan& plan, const Unit& unit, uint32_t first, ui
             enable_lanes(inside);
             gather<Scope::Chip, 4>(values, unit.weights, places);
             enable_all_lanes();
-            store<Scope::Shire>(values, chunk + uint64_t{done / kLineFloats * kMostLines + row} * kLine +
+            store<Scope::Shire>(values, chunk + uint64_t{done / kLineFloats * kMostLines + row} * kLineBytes +
                                             done % kLineFloats * sizeof(float));
         }
     }

@@ -10,7 +10,7 @@ constexpr auto kPeak = v<4>;
 constexpr auto kFactor = v<5>;
 constexpr auto kWork = v<6>;
 
-constexpr uint64_t kPairBytes = uint64_t{PanelFormat::kStagedPairLines} * kLine;
+constexpr uint64_t kPairBytes = uint64_t{PanelFormat::kStagedPairLines} * kLineBytes;
 
 /// The most harts that share a column.
 constexpr uint32_t kMostParts = 8;
@@ -45,9 +45,9 @@ public:
             const uint32_t whole_stop = lesser(stop, whole_end);
             for (Address from = address(tile); tile < whole_stop; ++tile, from += kTileDepth * sizeof(float)) {
                 load_cached(v<kLow>, from);
-                load_cached<kLine>(v<kHigh>, from);
+                load_cached<kLineBytes>(v<kHigh>, from);
                 load_cached<kVector>(v<kLow + 1>, from);
-                load_cached<kLine + kVector>(v<kHigh + 1>, from);
+                load_cached<kLineBytes + kVector>(v<kHigh + 1>, from);
                 body(tile);
             }
             for (; tile < stop; ++tile) {
@@ -133,20 +133,20 @@ void stage_codes(const Job& job, const Stretch& stretch, Address staged, uint32_
         });
         enable_all_lanes();
         const Address pair = staged + tile / 2 * kPairBytes;
-        store<Scope::Shire>(kWork, pair + uint64_t{column} * kLine + uint64_t{tile % 2} * kVector);
-        store_word(kPeak, pair + uint64_t{8 + tile % 2} * kLine + column * sizeof(float));
+        store<Scope::Shire>(kWork, pair + uint64_t{column} * kLineBytes + uint64_t{tile % 2} * kVector);
+        store_word(kPeak, pair + uint64_t{8 + tile % 2} * kLineBytes + column * sizeof(float));
     });
     const uint32_t first_pair = stretch.begin() / 2;
     const uint32_t lines[] = {column, 8, 9};
     for (const uint32_t line : lines) {
-        publish(staged + first_pair * kPairBytes + uint64_t{line} * kLine, (stretch.end() + 1) / 2 - first_pair,
+        publish(staged + first_pair * kPairBytes + uint64_t{line} * kLineBytes, (stretch.end() + 1) / 2 - first_pair,
                 kPairBytes);
     }
-    publish(sums, format.staged_sum_bytes(job.plan.tiles) / kLine);
+    publish(sums, format.staged_sum_bytes(job.plan.tiles) / kLineBytes);
 }
 
 NPU_INLINE Address line_of(Address staged, uint32_t column, uint32_t step) {
-    return staged + step * kStepBytes + uint64_t{1 + column} * kLine;
+    return staged + step * kStepBytes + uint64_t{1 + column} * kLineBytes;
 }
 
 /// Scales the column by a power of two, so that F16 neither overflows nor loses its small elements.
@@ -194,7 +194,7 @@ void stage_for_engine(const Hart& hart, const Job& job) {
     const Stretch stretch(job, lesser(column, job.columns - 1), part * job.plan.tiles / parts,
                           (part + 1) * job.plan.tiles / parts);
     const Address staged = matmul_layout::kStaged + uint64_t{column / width} * format.staged_bytes(job.plan.tiles);
-    const Address peaks = matmul_layout::kPeaks + uint64_t{column} * kLine;
+    const Address peaks = matmul_layout::kPeaks + uint64_t{column} * kLineBytes;
     if (format.bits == 16) {
         if (has_part) {
             clear(kPeak);

@@ -21,13 +21,13 @@ void add_offsets(const Job& job, const ChunkProduct& product, uint32_t rows) {
     constexpr uint32_t kSumLines = 0;
     constexpr uint32_t kOffsetLines = 16;
     const PanelFormat format = job.plan.format.expanded();
-    const uint64_t group_bytes = uint64_t{format.group_lines()} * kLine;
+    const uint64_t group_bytes = uint64_t{format.group_lines()} * kLineBytes;
     const Address sums = product.staged + PanelFormat::staged_code_bytes(job.plan.tiles);
-    Address offsets = product.chunk + group_bytes - kLine;
+    Address offsets = product.chunk + group_bytes - kLineBytes;
     const uint32_t end = (product.first + product.tiles) * format.tile_groups();
     for (uint32_t group = product.first * format.tile_groups(); group < end;) {
         const uint32_t count = lesser(end - group, kLineFloats - group % kLineFloats);
-        engine::load(Event::FirstLoad, kSumLines, rows, sums + uint64_t{group / kLineFloats} * kLine,
+        engine::load(Event::FirstLoad, kSumLines, rows, sums + uint64_t{group / kLineFloats} * kLineBytes,
                      format.staged_sum_bytes(job.plan.tiles));
         engine::load(Event::SecondLoad, kOffsetLines, count, offsets, group_bytes);
         wait(Event::FirstLoad);
@@ -48,7 +48,7 @@ void multiply_groups(const ChunkProduct& product, uint32_t rows, uint64_t group_
     constexpr uint32_t kGroupsAPair = 2 * kTileDepth / Group;
     constexpr uint32_t kWeightLines[2] = {2 * kPairLines, 2 * kPairLines + 1 + kWords};
     const Product multiplication(Elements::Int8, rows, kWords);
-    Address input = product.staged + uint64_t{product.first / 2} * kPairLines * kLine;
+    Address input = product.staged + uint64_t{product.first / 2} * kPairLines * kLineBytes;
     Address weights = product.chunk;
     uint32_t input_lines = 0;
     engine::load(Event::FirstLoad, input_lines, kPairLines, input);
@@ -67,7 +67,7 @@ void multiply_groups(const ChunkProduct& product, uint32_t rows, uint64_t group_
             }
             if (I == 0 && left >= kGroupsAPair) {
                 engine::load(Event::FirstLoad, kPairLines - input_lines, kPairLines,
-                             input += uint64_t{kPairLines} * kLine);
+                             input += uint64_t{kPairLines} * kLineBytes);
             }
             engine::rescale(rows, kWeightLines[I % 2], engine::kToFloat, engine::kTimesColumnFactors);
             engine::rescale(rows, input_lines + 8 + I * Group / kTileDepth, engine::kTimesRowFactors);
@@ -98,11 +98,11 @@ void apply_factors(PanelFormat format, const Unit& unit, const ChunkProduct& pro
 void multiply_codes(const Job& job, const Unit& unit, const ChunkProduct& product) {
     const PanelFormat format = job.plan.format.expanded();
     const uint32_t rows = engine_rows(product.columns);
-    const uint64_t group_bytes = uint64_t{format.group_lines()} * kLine;
+    const uint64_t group_bytes = uint64_t{format.group_lines()} * kLineBytes;
     if (product.first == unit.begin) {
         unroll<32 - kCodeSums>(NPU_STEP(I) { clear(v<kCodeSums + I>); });
     } else if (product.loads_sums) {
-        engine::load_rows<kCodeSums>(product.columns, product.sums, kLine);
+        engine::load_rows<kCodeSums>(product.columns, product.sums, kLineBytes);
     }
     format.group == 16 ? multiply_groups<16>(product, rows, group_bytes)
                        : multiply_groups<32>(product, rows, group_bytes);
@@ -110,7 +110,7 @@ void multiply_codes(const Job& job, const Unit& unit, const ChunkProduct& produc
         add_offsets(job, product, rows);
     }
     if (product.stores_sums) {
-        engine::store_rows<kCodeSums>(product.columns, product.sums, kLine);
+        engine::store_rows<kCodeSums>(product.columns, product.sums, kLineBytes);
     }
 }
 
@@ -122,10 +122,10 @@ void multiply_floats(const Job& job, const Unit& unit, const ChunkProduct& produ
     const uint32_t steps = product.tiles * steps_a_tile;
     const Product multiplication(format.bits == 16 ? Elements::F16 : Elements::F32, rows);
     const bool is_first = product.first == unit.begin;
-    Address input = product.staged + kLine + uint64_t{product.first} * steps_a_tile * kStepBytes;
+    Address input = product.staged + kLineBytes + uint64_t{product.first} * steps_a_tile * kStepBytes;
     engine::load(Event::FirstLoad, 0, rows, input);
     if (product.loads_sums) {
-        engine::load_rows(product.columns, product.sums, kLine);
+        engine::load_rows(product.columns, product.sums, kLineBytes);
     }
     for (uint32_t step = 0; step < steps; ++step) {
         const Address weights = product.chunk + step * kStepBytes;
@@ -133,7 +133,7 @@ void multiply_floats(const Job& job, const Unit& unit, const ChunkProduct& produ
             engine::stream(weights);
         } else {
             wait(Event::Multiply);
-            engine::load(Event::SecondLoad, kWeightLines, kMostLines, weights, kLine,
+            engine::load(Event::SecondLoad, kWeightLines, kMostLines, weights, kLineBytes,
                          engine::Transform::TransposeWords);
             wait(Event::SecondLoad);
         }
@@ -149,7 +149,7 @@ void multiply_floats(const Job& job, const Unit& unit, const ChunkProduct& produ
         apply_factors(format, unit, product, rows);
     }
     if (product.stores_sums) {
-        engine::store_rows(product.columns, product.sums, kLine);
+        engine::store_rows(product.columns, product.sums, kLineBytes);
     }
 }
 
