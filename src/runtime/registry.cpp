@@ -60,18 +60,33 @@ std::vector<std::unique_ptr<Target>> open_discovered(bool last_resort, const Set
     return targets;
 }
 
-std::vector<DeviceName> choose_devices(std::string_view list) {
+std::vector<DeviceName> devices_named(const std::string& piece, const Settings& settings) {
+    if (to_lower(piece) == "@sim") {
+        std::vector<DeviceName> names;
+        for (const Driver& driver : drivers()) {
+            if (driver.discover_simulated != nullptr) {
+                std::ranges::copy(driver.discover_simulated(settings), std::back_inserter(names));
+            }
+        }
+        return names;
+    }
+    const std::optional<DeviceName> name = parse_device_name(piece);
+    if (!name || !driver_of(*name)) {
+        throw Error("GGML_NPU_DEVICES names the unknown device {}; the devices are {}", quoted(piece), valid_names());
+    }
+    return {*name};
+}
+
+std::vector<DeviceName> choose_devices(const Settings& settings) {
+    const std::string_view list = settings.devices;
     std::vector<DeviceName> chosen;
     for (const std::string& piece : split(list, ',')) {
-        const std::optional<DeviceName> name = parse_device_name(piece);
-        if (!name || !driver_of(*name)) {
-            throw Error("GGML_NPU_DEVICES names the unknown device {}; the devices are {}", quoted(piece),
-                        valid_names());
+        for (const DeviceName& name : devices_named(piece, settings)) {
+            if (std::ranges::find(chosen, name.text(), &DeviceName::text) != chosen.end()) {
+                throw Error("GGML_NPU_DEVICES names {} twice; the devices are {}", name.text(), valid_names());
+            }
+            chosen.push_back(name);
         }
-        if (std::ranges::find(chosen, name->text(), &DeviceName::text) != chosen.end()) {
-            throw Error("GGML_NPU_DEVICES names {} twice; the devices are {}", name->text(), valid_names());
-        }
-        chosen.push_back(*name);
     }
     if (chosen.empty()) {
         throw Error("GGML_NPU_DEVICES={} names no device; the devices are {}", quoted(list), valid_names());
@@ -120,7 +135,7 @@ std::vector<std::unique_ptr<Target>> open_targets(const Settings& settings) {
         std::vector<std::unique_ptr<Target>> found = open_discovered(false, settings);
         return found.empty() ? open_discovered(true, settings) : std::move(found);
     }
-    const std::vector<DeviceName> names = choose_devices(settings.devices);
+    const std::vector<DeviceName> names = choose_devices(settings);
     std::vector<std::unique_ptr<Target>> targets;
     for (const DeviceName& name : names) {
         std::vector<DeviceName> family;

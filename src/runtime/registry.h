@@ -36,6 +36,8 @@ struct Driver {
     /// `family` is every device of this family that is being opened, since they may divide something among them.
     std::unique_ptr<Target> (*open)(const DeviceName& name, const std::vector<DeviceName>& family,
                                     const Settings& settings);
+    /// What "@sim" alone stands for, in a family whose simulator plays whole boards.
+    std::vector<DeviceName> (*discover_simulated)(const Settings& settings) = nullptr;
 };
 
 /// A static object of this type adds a driver.

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 #include "runtime/error.h"
+#include "runtime/registry.h"
 #include "runtime/text.h"
 
 namespace npu {
@@ -64,8 +66,47 @@ bool set_et_devices(Settings& settings, std::string_view value) {
     return !settings.et_devices.empty();
 }
 
+template <std::optional<HexagonDevices> Settings::* kField>
+bool set_hexagon_devices(Settings& settings, std::string_view value) {
+    HexagonDevices& devices = (settings.*kField).emplace();
+    if (const std::optional<uint32_t> count = parse_number(trim(value))) {
+        devices.is_count = true;
+        for (uint32_t index = 0; index < std::min(*count, kMostHexagonSessions); ++index) {
+            devices.names.emplace_back(index, std::nullopt);
+        }
+        return *count <= kMostHexagonSessions;
+    }
+    for (const std::string& piece : split(value, ',')) {
+        const std::optional<DeviceName> name = parse_device_name(piece);
+        if (!name || name->family != "HTP" || !name->transport.empty() ||
+            name->unit.value_or(0) >= kMostHexagonSessions ||
+            std::ranges::count(devices.names, std::pair(name->index, name->unit)) != 0) {
+            return false;
+        }
+        devices.names.emplace_back(name->index, name->unit);
+    }
+    return !devices.names.empty();
+}
+
+/// It becomes part of a URI.
+bool set_domain_prefix(Settings& settings, std::string_view value) {
+    settings.hexagon_domain_prefix = trim(value);
+    return trim(value).size() <= 24 && std::ranges::all_of(trim(value), [](unsigned char letter) {
+               return std::isalnum(letter) != 0 || letter == '_' || letter == '-';
+           });
+}
+
+constexpr std::string_view kHexagonBoards = "phone, iq9, sa8797";
+
+bool set_hexagon_board(Settings& settings, std::string_view value) {
+    settings.hexagon_board = to_lower(trim(value));
+    return is_one_of(settings.hexagon_board, kHexagonBoards);
+}
+
+constexpr std::string_view kHexagonDevices = "0 to 16, or different names such as HTP0:0, with commas between";
+
 constexpr auto kDeclarations = std::to_array<SettingDeclaration>({
-    {"GGML_NPU_DEVICES", "device names, with commas between", "every NPU found, else HOST0",
+    {"GGML_NPU_DEVICES", "device names, with commas between, or @sim", "every NPU found, else HOST0",
      "The devices that hosts see.", set_text<&Settings::devices>},
     {"GGML_NPU_STATS", "a file", "none", "Writes what ran where at exit, as JSON.", set_text<&Settings::stats_file>},
     {"GGML_NPU_TRACE", "a file", "none", "Writes a timeline that Perfetto opens.", set_text<&Settings::trace_file>},
@@ -91,6 +132,19 @@ constexpr auto kDeclarations = std::to_array<SettingDeclaration>({
     {"GGML_NPU_ET_SYSEMU", "a file", "none", "The vendor's sys_emu, for ET0@sysemu.", set_text<&Settings::et_sysemu>},
     {"GGML_NPU_ET_VPURF_CHECK", "0, 1", "0", "Has sys_emu also check for erratum 1.29, the stale vector register.",
      set_switch<&Settings::et_vpurf_check>},
+    {"GGML_HEXAGON_DEVICES", kHexagonDevices, "every NPU",
+     "The Hexagon devices, each HTP, its NPU, a colon and its session. N gives N sessions on NPU 0: HTP0, HTP1 and so "
+     "on.",
+     set_hexagon_devices<&Settings::hexagon_devices>},
+    {"GGML_HEXAGON_NDEV", kHexagonDevices, "none", "The older name of GGML_HEXAGON_DEVICES, which comes first.",
+     set_hexagon_devices<&Settings::hexagon_ndev>},
+    {"GGML_HEXAGON_DOMAIN_PREFIX", "up to 24 letters, digits, - and _", "what FastRPC says",
+     "The name of each NPU's domain, but for the NPU's number at its end.", set_domain_prefix},
+    {"GGML_NPU_HEXAGON_BOARD", kHexagonBoards, "sa8797", "The board that the Hexagon simulator plays.",
+     set_hexagon_board},
+    {"GGML_NPU_HEXAGON_SIM", "options, with commas between", "none",
+     "The Hexagon simulator's faults and counters, which hexagon-simulator.md lists.",
+     set_text<&Settings::hexagon_sim>},
 });
 
 void report_unknown(std::string_view name) {

@@ -4,12 +4,21 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace npu {
+
+inline constexpr uint32_t kMostHexagonSessions = 16;
+
+struct HexagonDevices {
+    std::vector<std::pair<uint32_t, std::optional<uint32_t>>> names;  // the numbers before and after the colon
+    bool is_count = false;                                            // so they are all sessions of the first NPU
+};
 
 struct Settings {
     std::string devices;
@@ -29,6 +38,12 @@ struct Settings {
     uint32_t et_shires = 32;
     uint32_t et_seed = 0;
     bool et_timing = false;
+
+    std::optional<HexagonDevices> hexagon_devices;
+    std::optional<HexagonDevices> hexagon_ndev;
+    std::string hexagon_domain_prefix;
+    std::string hexagon_board;
+    std::string hexagon_sim;
 };
 
 struct SettingDeclaration {

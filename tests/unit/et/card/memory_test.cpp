@@ -2,8 +2,8 @@
 #include <map>
 #include <thread>
 
+#include "runtime/memory/allocator.h"
 #include "support/property.h"
-#include "targets/et/card/allocator.h"
 #include "unit/et/card/rig.h"
 
 namespace npu::test {

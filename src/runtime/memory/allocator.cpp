@@ -1,9 +1,9 @@
-// The free list of the card's memory.
-#include "targets/et/card/allocator.h"
+// The allocator's free list.
+#include "runtime/memory/allocator.h"
 
 #include <algorithm>
 
-namespace npu::et {
+namespace npu {
 
 Allocator::Allocator(uint64_t base, uint64_t size, uint64_t alignment) : alignment_(alignment) {
     const uint64_t skipped = std::min(-base & (alignment - 1), size);
@@ -68,4 +68,4 @@ uint64_t Allocator::largest_piece() const {
     return largest;
 }
 
-}  // namespace npu::et
+}  // namespace npu

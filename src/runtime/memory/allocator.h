@@ -1,4 +1,4 @@
-// Divides the card's memory. The host does that, since the firmware has no allocator.
+// Divides a range of addresses, for a target whose driver has no allocator or only a costly one.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +6,7 @@
 #include <mutex>
 #include <optional>
 
-namespace npu::et {
+namespace npu {
 
 /// First fit. Any thread may call any function.
 class Allocator {
@@ -35,4 +35,4 @@ private:
     Pieces used_;
 };
 
-}  // namespace npu::et
+}  // namespace npu

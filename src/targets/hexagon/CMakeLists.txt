@@ -1,0 +1,17 @@
+add_subdirectory(device)
+
+add_library(npu-hexagon-target OBJECT driver.cpp target.cpp
+  planner/planner.cpp
+  transport/block.cpp transport/channel.cpp transport/domains.cpp transport/library.cpp transport/memory.cpp
+  transport/module.cpp transport/process.cpp transport/session.cpp)
+target_link_libraries(npu-hexagon-target PUBLIC npu-runtime ${CMAKE_DL_LIBS})
+target_include_directories(npu-hexagon-target PUBLIC ${PROJECT_SOURCE_DIR})
+
+add_library(npu-hexagon INTERFACE)
+foreach(part target tested)
+  target_link_libraries(npu-hexagon INTERFACE npu-hexagon-${part} $<TARGET_OBJECTS:npu-hexagon-${part}>)
+endforeach()
+# The stand-in is loaded at run time.
+if(TARGET npu-hexagon-sim)
+  add_dependencies(npu-hexagon-target npu-hexagon-sim)
+endif()

@@ -1,0 +1,131 @@
+// Lays planned programs out in shared memory, and submits them.
+#include "targets/hexagon/target.h"
+
+#include <algorithm>
+
+#include "program/sizes.h"
+#include "runtime/error.h"
+#include "targets/hexagon/planner/planner.h"
+
+namespace npu::hexagon {
+namespace {
+
+constexpr uint32_t kSimulatorSlowness = 60;
+/// What ggml's own back end counts on mapping, of a session's 4 GiB of addresses.
+constexpr uint64_t kAddressBytes = uint64_t{3200} << 20;
+
+struct Prepared final : Executable {
+    std::unique_ptr<SharedMemory> memory;
+    Submission submission;
+    uint64_t workspace_bytes = 0;
+};
+
+template <class T>
+uint32_t padded_bytes(const std::vector<T>& array) {
+    return round_up(static_cast<uint32_t>(array.size() * sizeof(T)), kLineBytes);
+}
+
+}  // namespace
+
+HexagonTarget::HexagonTarget(std::shared_ptr<Session> session)
+    : session_(std::move(session)), heap_(std::make_shared<Heap>(session_)) {}
+
+Description HexagonTarget::describe() const {
+    const Domain& domain = session_->options().domain;
+    const Resources& resources = session_->resources();
+    const bool is_simulated = session_->library().is_simulated;
+    return {.name = session_->options().device,
+            .runs_on = is_simulated ? "sim" : "chip",
+            .summary = fmt::format("Hexagon{} at {}, {} threads, {}, {}{}",
+                                   domain.architecture != 0 ? fmt::format(" v{}", domain.architecture) : "",
+                                   domain.name, resources.workers, resources.vtcm_bytes != 0 ? "VTCM" : "no VTCM",
+                                   session_->uses_queue() ? "dspqueue" : "plain calls",
+                                   is_simulated ? ", on our simulator" : ""),
+            .total_memory = kAddressBytes,
+            .free_memory = kAddressBytes - std::min(session_->mapped_bytes(), kAddressBytes),
+            .slowness = is_simulated ? kSimulatorSlowness : 1};
+}
+
+bool HexagonTarget::supports(const Command& command, std::span<const View> views) const {
+    return can_plan(command, views);
+}
+
+std::unique_ptr<SharedMemory> HexagonTarget::allocate_shared(uint64_t size) {
+    try {
+        return heap_->allocate(size);
+    } catch (const NoRoom& error) {
+        throw NoRoom(
+            "a buffer of {} bytes can't be mapped on {}, beside the {} MiB that are: {}. A session has under 4 GiB of "
+            "addresses, so spread the model over more, as with GGML_HEXAGON_DEVICES=HTP0:0,HTP0:1, or shorten the "
+            "context",
+            size, session_->options().device, session_->mapped_bytes() >> 20, error.what());
+    }
+}
+
+std::unique_ptr<Memory> HexagonTarget::allocate(uint64_t size) {
+    return allocate_shared(size);
+}
+
+// A run keeps its own share, so the workspace may be replaced meanwhile.
+std::shared_ptr<SharedMemory> HexagonTarget::workspace(uint64_t size) {
+    const std::scoped_lock lock(workspace_mutex_);
+    if (workspace_ == nullptr || workspace_->size() < size) {
+        workspace_ = nullptr;
+        workspace_ = allocate_shared(size);
+    }
+    return workspace_;
+}
+
+std::unique_ptr<Executable> HexagonTarget::prepare(BoundProgram program) {
+    const Plan plan = plan_program(program.commands, program.views);
+    // The DSP's table of mappings then serves every program as its bindings.
+    for (View& view : program.views) {
+        const Place place = dynamic_cast<const SharedMemory&>(*program.memories[view.buffer]).place();
+        view.buffer = place.mapping;
+        view.offset += place.offset;
+    }
+    auto prepared = std::make_unique<Prepared>();
+    Submission& submission = prepared->submission;
+    submission.command_count = static_cast<uint32_t>(program.commands.size());
+    submission.tasks_offset = padded_bytes(program.commands);
+    submission.views_offset = submission.tasks_offset + padded_bytes(plan.tasks);
+    prepared->memory = allocate_shared(submission.views_offset + padded_bytes(program.views));
+    prepared->memory->write(0, std::as_bytes(std::span(program.commands)));
+    prepared->memory->write(submission.tasks_offset, std::as_bytes(std::span(plan.tasks)));
+    prepared->memory->write(submission.views_offset, std::as_bytes(std::span(program.views)));
+    submission.program = prepared->memory->place();
+    prepared->workspace_bytes = plan.workspace_bytes;
+    workspace(plan.workspace_bytes);  // now, so that a lack of room is not taken for a broken device
+    return prepared;
+}
+
+Outcome HexagonTarget::run(Executable& executable, const RunOptions& /*options*/) {
+    const auto& prepared = dynamic_cast<const Prepared&>(executable);
+    const std::shared_ptr<SharedMemory> room = workspace(prepared.workspace_bytes);
+    Submission submission = prepared.submission;
+    submission.workspace = room->place();
+    try {
+        const Reply reply = session_->submit(submission);
+        return reply.bad_index == kAbsent ? Outcome{} : Outcome{Outcome::Kind::BadIndex, reply.bad_index};
+    } catch (const Error& error) {
+        return {Outcome::Kind::Broken, kAbsent, error.what()};
+    }
+}
+
+uint64_t HexagonTarget::progress() const {
+    const volatile Status& status = session_->status();
+    return uint64_t{status.started} << 32 | status.progress;
+}
+
+// Shared memory is the host's, so it is kept even if no session opens.
+AfterReset HexagonTarget::reset() {
+    try {
+        session_->reopen();
+    } catch (const Error& error) {
+        report(fmt::format("{} did not open again, and its next graph will try once more: {}",
+                           session_->options().device, error.what()));
+    }
+    return AfterReset::MemoryKept;
+}
+
+}  // namespace npu::hexagon

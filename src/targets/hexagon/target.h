@@ -1,0 +1,37 @@
+// One session on a Hexagon NPU as a target. It is the same on a chip and on the simulator, which differ only in the
+// library that is loaded.
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "runtime/target.h"
+#include "targets/hexagon/transport/memory.h"
+
+namespace npu::hexagon {
+
+class HexagonTarget final : public Target {
+public:
+    explicit HexagonTarget(std::shared_ptr<Session> session);
+
+    [[nodiscard]] Session& session() const { return *session_; }
+
+    [[nodiscard]] Description describe() const override;
+    [[nodiscard]] bool supports(const Command& command, std::span<const View> views) const override;
+    std::unique_ptr<Memory> allocate(uint64_t size) override;
+    std::unique_ptr<Executable> prepare(BoundProgram program) override;
+    Outcome run(Executable& executable, const RunOptions& options) override;
+    [[nodiscard]] uint64_t progress() const override;
+    AfterReset reset() override;
+
+private:
+    std::unique_ptr<SharedMemory> allocate_shared(uint64_t size);
+    std::shared_ptr<SharedMemory> workspace(uint64_t size);
+
+    std::shared_ptr<Session> session_;
+    std::shared_ptr<Heap> heap_;
+    std::mutex workspace_mutex_;
+    std::shared_ptr<SharedMemory> workspace_;
+};
+
+}  // namespace npu::hexagon
