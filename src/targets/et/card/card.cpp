@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "runtime/error.h"
-#include "runtime/memory/allocator.h"
 #include "targets/et/card/diagnosis.h"
 #include "targets/et/card/dma.h"
 #include "targets/et/card/exchange.h"

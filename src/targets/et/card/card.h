@@ -12,11 +12,11 @@
 #include <mutex>
 #include <string>
 
+#include "runtime/memory/allocator.h"
 #include "runtime/target.h"
 
 namespace npu::et {
 
-class Allocator;
 class Dma;
 class Exchange;
 class Port;

@@ -33,7 +33,7 @@ TEST(Allocator, HandsOutAlignedPiecesThatNeverOverlapAndJoinsThemAgain) {
     for_all(200, [] {
         const uint64_t base = 1000 + below(1000);
         const uint64_t size = 20'000 + below(1000);
-        et::Allocator allocator(base, size, 128);
+        Allocator allocator(base, size, 128);
         std::map<uint64_t, uint64_t> ends;
         for (int step = 0; step < 60; ++step) {
             const uint64_t wanted = std::max(1U, below(3000));
