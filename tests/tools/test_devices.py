@@ -45,8 +45,9 @@ def test_a_kernel_may_use_its_team_memcpy_and_integer_division(check, chip):
 
 
 @on_each_chip
-@pytest.mark.parametrize(("size", "fits"), [(1000, True), (1300, False)])
-def test_frames_add_up_along_calls_across_files_and_templates(check, chip, size, fits):
+@pytest.mark.parametrize(("spare", "fits"), [(200, True), (-100, False)])
+def test_frames_add_up_along_calls_across_files_and_templates(check, chip, spare, fits):
+    size = chip.stack_limit // 3 - spare
     result = check(
         chip,
         "void middle(int);\n" + with_frame("void outer", size, "middle(i)"),
@@ -153,6 +154,27 @@ def test_a_dense_switch_is_not_taken_for_an_indirect_call(check, chip):
 def test_an_instruction_that_traps_on_et_is_named(check, source, instruction):
     (reported,) = check(ET, source).problems
     assert f"trapping instruction {instruction} in f(" in reported
+
+
+# Each is one packet, as llvm-mc encodes it for v73. The compiler refuses to write them for v66.
+@pytest.mark.parametrize(
+    ("word", "problem"),
+    [
+        pytest.param(0x1FE2E120, "vmpy(v1.sf", id="qfloat"),
+        pytest.param(0x1F82E1C0, "vadd(v1.sf", id="IEEE"),
+        pytest.param(0x1E05E120, "v0.w = v1.sf", id="float to int"),
+        pytest.param(0x1E06E100, "vcvt", id="half to int"),
+        pytest.param(0x1C82E170, "vcmp.gt", id="compare"),
+        pytest.param(0xA600C020, "dmstart", id="DMA"),
+        pytest.param(0xA6E0C013, "unknown instruction", id="HMX"),
+    ],
+)
+def test_what_qemu_cannot_run_is_kept_out_of_hexagon(check, tmp_path, word, problem):
+    own = tmp_path / "with space" / HEXAGON.own_folder
+    own.mkdir(parents=True)
+    (own / "hot.cpp").write_text(f'void f() {{ asm volatile(".long {word}"); }}')
+    (reported,) = check(HEXAGON, "void g() {}").problems
+    assert problem in reported
 
 
 def test_an_instruction_of_a_recent_hexagon_is_decoded(check):

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from checks.devices.audit import STACK_LIMIT, audit
+from checks.devices.audit import audit
 from checks.devices.chips import CHIPS
 
 
@@ -12,7 +12,7 @@ def main(source_folder: str) -> int:
     for chip in CHIPS:
         result = audit(chip, Path(source_folder))
         if result.deepest:
-            print(f"{chip.name}: {result.stack} of {STACK_LIMIT} bytes of stack")
+            print(f"{chip.name}: {result.stack} of {chip.stack_limit} bytes of stack")
         for name, size in result.deepest:
             print(f"  {size:5}  {name}")
         for problem in result.problems:

@@ -11,10 +11,14 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from checks.devices.chips import Chip
-from checks.devices.objects import CompileError, Function, ObjectFile, compile_source, demangle
-
-# A device's stack is 4 KB. The rest is for the target's entry point, Team and helpers.
-STACK_LIMIT = 4096 - 512
+from checks.devices.objects import (
+    CompileError,
+    Function,
+    ObjectFile,
+    compile_source,
+    demangle,
+    read_library,
+)
 
 _TEAM_MEMBER = r"_ZNK?3npu7kernels4Team\w+"
 
@@ -46,18 +50,41 @@ def audit(chip: Chip, source_folder: Path) -> Audit:
     calls = _call_graph(chip, units)
     problems = [*_link_problems(chip, units)]
     for function in calls:
-        problems += _function_problems(chip, function, allows_unknown=bool(own_sources))
+        allows_unknown = chip.has_own_instructions and bool(own_sources)
+        problems += _function_problems(chip, function, allows_unknown)
     try:
         deepest = _deepest_chain(chip, calls)
     except CycleError as error:
         deepest = []
         problems.append("recursion: " + " <- ".join(function.name for function in error.args[1]))
-    if (stack := sum(size for _, size in deepest)) > STACK_LIMIT:
-        problems.append(f"the deepest call chain takes {stack} bytes of stack, over {STACK_LIMIT}")
+    if (stack := sum(size for _, size in deepest)) > chip.stack_limit:
+        problems.append(
+            f"the deepest call chain takes {stack} bytes of stack, over {chip.stack_limit}"
+        )
     return Audit(
         [demangle(problem) for problem in dict.fromkeys(problems)],
         [(demangle(name), size) for name, size in deepest],
     )
+
+
+def audit_library(chip: Chip, path: Path) -> list[str]:
+    """The problems of a linked library: the very file that a chip would load."""
+    instructions, undefined = read_library(chip, path)
+    problems = [f"undefined symbol {name}" for name in undefined if not _is_import(chip, name)]
+    problems += [] if instructions else ["no instructions"]
+    for instruction in instructions:
+        if re.search(chip.trapping, instruction) or "<unknown>" in instruction:
+            problems.append(f"trapping or unknown instruction {_name_of(instruction)}")
+    return list(dict.fromkeys(problems))
+
+
+def _is_import(chip: Chip, name: str) -> bool:
+    return chip.imports is not None and re.fullmatch(chip.imports, name) is not None
+
+
+def _name_of(instruction: str) -> str:
+    """RISC-V's instructions start with a name, and Hexagon's are formulas."""
+    return instruction.strip("{} ") if re.search("[={}]", instruction) else instruction.split()[0]
 
 
 def _compile_all(chip: Chip, sources: Sequence[Path], source_folder: Path) -> list[ObjectFile]:
@@ -73,7 +100,9 @@ def _compile_all(chip: Chip, sources: Sequence[Path], source_folder: Path) -> li
 def _link_problems(chip: Chip, units: Sequence[ObjectFile]) -> Iterator[str]:
     defined = {name for unit in units for name in unit.defined}
     for name in sorted({name for unit in units for name in unit.undefined} - defined):
-        if not re.fullmatch(f"{_TEAM_MEMBER}|{chip.helpers}", name):
+        if not re.fullmatch(f"{_TEAM_MEMBER}|{chip.helpers}|_GLOBAL_OFFSET_TABLE_", name) and (
+            not _is_import(chip, name)
+        ):
             users = (f.name for u in units for f in u.functions if name in f.relocations.values())
             yield f"undefined symbol {name} in {next(users, 'data')}"
 
@@ -86,8 +115,8 @@ def _function_problems(chip: Chip, function: Function, allows_unknown: bool) -> 
     for instruction in function.instructions.values():
         if re.search(chip.indirect_branch, instruction):
             yield f"indirect call in {function.name}"
-        elif chip.trapping and re.search(chip.trapping, instruction):
-            yield f"trapping instruction {instruction.split()[0]} in {function.name}"
+        elif re.search(chip.trapping, instruction):
+            yield f"trapping instruction {_name_of(instruction)} in {function.name}"
         elif "<unknown>" in instruction and not allows_unknown:
             yield f"unknown instruction in {function.name}"
 

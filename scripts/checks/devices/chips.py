@@ -17,7 +17,7 @@ class Chip:
     """The patterns are searched for in instructions as llvm-objdump prints them."""
 
     name: str
-    # The chip's own kernels, under src/. They may have instructions that no disassembler knows.
+    # The chip's own kernels, under src/.
     own_folder: str
     compiler: tuple[str, ...]
     disassembler_options: tuple[str, ...]
@@ -27,7 +27,12 @@ class Chip:
     unreported_stack: Callable[[str], int]
     direct_call: str
     indirect_branch: str
-    trapping: str | None
+    trapping: str
+    # Whether its own kernels may have instructions that no disassembler knows.
+    has_own_instructions: bool
+    stack_limit: int  # Bytes.
+    # What the chip's system supplies when it loads the code.
+    imports: str | None
     # Routines that the compiler calls on its own, and that the target supplies.
     helpers: str
 
@@ -77,42 +82,46 @@ ET = Chip(
     # The disassembler names the target, in <>, of a jump that an auipc has just set up.
     indirect_branch=r"^(jalr|jr) [^<]*$",
     trapping=r"^(fdiv\.|fsqrt\.|fcvt\.lu?\.|fcvt\.s\.lu? |fence\.i)",
+    has_own_instructions=True,
+    stack_limit=4096 - 512,  # The rest is for the entry point, Team and helpers.
+    imports=None,
     helpers=r"memcpy|memset",
 )
 
 HEXAGON = Chip(
     name="Hexagon",
     own_folder="targets/hexagon/device",
+    # As src/targets/hexagon/device/CMakeLists.txt compiles the tested library.
     compiler=(
         "clang++-19",
         "--target=hexagon-unknown-none-elf",
-        "-mv73",
+        "-mv66",
         "-mhvx",
         "-mhvx-length=128b",
-        "-mno-hvx-qfloat",
         "-G0",
-        # Saves registers in line: the shared routines for it belong to compiler-rt, which
-        # Debian does not build for Hexagon.
-        "-mllvm",
-        "-spill-func-threshold=99",
-        # With no HVX floating point, a vector op becomes 32 scalar ones. These two passes take
-        # minutes over loops that long.
-        "-mllvm",
-        "-enable-pipeliner=false",
-        "-mllvm",
-        "-hexagon-insert=false",
-        "-DNPU_PLATFORM_HEADER=<kernels/math/soft_platform.h>",
+        "-fPIC",
+        "-fvisibility=hidden",
+        "-fno-math-errno",
+        "-mllvm=-spill-func-threshold=99",
+        "-DNPU_PLATFORM_HEADER=<targets/hexagon/device/hvx/platform.h>",
         "-DNPU_ISA=hexagon",
-        "-DNPU_LANES=32",
+        "-DNPU_LANES=1",
     ),
-    # Left to itself, it decodes only the instructions of an older Hexagon.
-    disassembler_options=("--mcpu=hexagonv73", "--mattr=+hvxv73,+hvx-length128b"),
+    # So that it can name the instructions that the library must not have.
+    disassembler_options=(
+        "--mcpu=hexagonv73",
+        "--mattr=+hvxv73,+hvx-length128b,+hvx-qfloat,+hvx-ieee-fp",
+    ),
     read_frames=_clang_frames,
     unreported_stack=_hexagon_unreported_stack,
     direct_call=r"\bcall 0x",
     # A jump to r31, the link register, is a return.
     indirect_branch=r"\bcallrh? |\bjumprh?(:n?t)? r(?!31)",
-    trapping=None,
+    # QEMU runs no HVX floating point and no DMA, and gets the conversions from floats wrong.
+    trapping=r"\.(qf16|qf32|hf|sf|bf)\b|\bdm(start|link|poll|wait|pause|resume)\b",
+    has_own_instructions=False,  # HMX's are unknown to the disassembler.
+    stack_limit=(32 - 4) * 1024,  # kStackBytes, less the system's functions.
+    imports=r"(qurt|HAP|dspqueue|compute_resource)_\w+|memalign|free",
     helpers=r"memcpy|memset|__hexagon_u?(div|mod|divmod)[sd]i[34]|__hexagon_memcpy_\w+",
 )
 

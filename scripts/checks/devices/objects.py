@@ -28,6 +28,7 @@ _SYMBOL = re.compile(r"[0-9a-f]+ (?P<flags>.{7}) (?P<section>\S+)\t[0-9a-f]+ .*?
 _SECTION = re.compile(r"Disassembly of section (\S+):")
 _RELOCATION = re.compile(r"\s+([0-9a-f]+):\s+R_\w+\s+([^\s+-]+)\S*")
 _INSTRUCTION = re.compile(r"\s+([0-9a-f]+):\s+(\S.*)")
+_ENCODED_INSTRUCTION = re.compile(r"\s+[0-9a-f]+:\s+(\w\w\s+){4}(?P<word>[0-9a-f]{8})(?P<text>.*)")
 
 
 class CompileError(Exception):
@@ -66,6 +67,18 @@ def compile_source(chip: Chip, source: Path, include_folder: Path, output: Path)
     _read_symbols(unit, output, dict(chip.read_frames(output)))
     _read_code(unit, output, chip)
     return unit
+
+
+def read_library(chip: Chip, path: Path) -> tuple[list[str], list[str]]:
+    """Its instructions, and the symbols that it leaves undefined."""
+    lines = _objdump(path, "--disassemble", *chip.disassembler_options)
+    code = filter(None, map(_ENCODED_INSTRUCTION.match, lines))
+    symbols = filter(None, map(_SYMBOL.match, _objdump(path, "--syms")))
+    return (
+        # The linker pads with zeros.
+        [" ".join(match["text"].split()) for match in code if int(match["word"], 16) != 0],
+        [match["name"] for match in symbols if match["section"] == "*UND*"],
+    )
 
 
 def demangle(text: str) -> str:
