@@ -58,6 +58,7 @@ struct Packing {
     Layout layout = kPlain;
     uint64_t size = 0;        // of the packed weight
     bool worthwhile = false;  // else the command only tolerates it
+    bool is_in_place = false;  // it takes the weight's own bytes, for a device that can't release part of an allocation
 };
 
 /// Validated commands, with every view inside the memory that it names.
@@ -123,7 +124,7 @@ public:
     }
 
     /// Fills `packed` from the bytes of `weights` in `original`. When it succeeds, it may release those bytes' storage
-    /// until they are written again.
+    /// until they are written again. In place, the two memories are the same, and a failure must change no byte.
     virtual void pack(const View& /*weights*/, Layout /*layout*/, Memory& /*original*/, Memory& /*packed*/) {}
 
     /// Gives back exactly the bytes that `pack` took, from the `offset`th on.

@@ -5,6 +5,13 @@
 
 namespace npu::test {
 
+std::vector<float> run_and_read(const std::shared_ptr<Device>& device, const Build& build) {
+    Workbench bench(device);
+    build(bench);
+    EXPECT_EQ(bench.run(), FenceState::Done);
+    return bench.read(bench.draft.steps.back().command.destination);
+}
+
 Build product(Type type, Shape weights, Shape input, bool constant, Type input_type) {
     return [=](Workbench& bench) {
         const TensorId matrix = constant ? bench.weights(type, weights) : bench.random(type, weights);

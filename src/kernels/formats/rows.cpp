@@ -78,6 +78,11 @@ void copy_blocks(const uint8_t* from, size_t from_step, uint8_t* to, size_t to_s
 
 void decode(Row row, uint32_t first, uint32_t count, float* out) {
     const uint8_t* from = row.at(first);
+#ifdef NPU_CONVERTS_ROWS
+    if (row.is_dense() && decode_on_target(row.type, from, count, out)) {
+        return;
+    }
+#endif
     const uint32_t done = is_dense_16_bit(row) ? decode_vectors(row.type, from, count, out) : 0;
     const auto each = [&](auto convert) {
         for (uint32_t i = done; i < count; ++i) {
@@ -95,6 +100,11 @@ void decode(Row row, uint32_t first, uint32_t count, float* out) {
 
 void encode(const float* values, Row row, uint32_t first, uint32_t count) {
     uint8_t* to = row.at(first);
+#ifdef NPU_CONVERTS_ROWS
+    if (row.is_dense() && encode_on_target(row.type, values, count, to)) {
+        return;
+    }
+#endif
     const uint32_t done = is_dense_16_bit(row) ? encode_vectors(row.type, values, count, to) : 0;
     const auto each = [&](auto convert) {
         for (uint32_t i = done; i < count; ++i) {

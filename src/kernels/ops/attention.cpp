@@ -49,7 +49,7 @@ void finish_attention(const Invocation& call, RowIndex at, RunningSoftMax softma
     write_floats(out, row, 0, size);
 }
 
-void attention(Team& team, const Invocation& call) {
+void attend(Team& team, const Invocation& call, RowIndex at) {
     const Tensor& queries = call.source[kQueries];
     const Tensor& keys = call.source[kKeys];
     const Tensor& values = call.source[kValues];
@@ -61,34 +61,36 @@ void attention(Team& team, const Invocation& call) {
     float* const query_buffer = sums + kMaxHeadSize;
     float* const buffer = query_buffer + kMaxHeadSize;
 
-    for_each_row(team, call.destination, [&](RowIndex at) {
-        const float* query = read_floats(queries.row({at.i2, at.i1, at.i3}), 0, queries.shape[0], query_buffer);
-        const float slope = alibi_slope(parameters.max_bias, at.i1, queries.shape[2]);
-        RunningSoftMax softmax = {-kInfinity, 0};
-        __builtin_memset(sums, 0, values.shape[0] * sizeof(float));
-        for (uint32_t column = 0; column < columns; ++column) {
-            const float mask = slope * mask_at(team, call, at, column);
-            const int64_t index = rows.present() ? rows.integer(column, at.i3) : column;
-            if (mask == -kInfinity || index < 0 || !check_index(team, index, keys.shape[1])) {
-                continue;
-            }
-            const Row key = shared_row(keys, queries, at, static_cast<uint32_t>(index));
-            float logit = parameters.scale * dot(query, read_floats(key, 0, keys.shape[0], buffer), keys.shape[0]);
-            if (parameters.softcap != 0) {
-                logit = parameters.softcap * hyperbolic_tangent(divide(logit, parameters.softcap));
-            }
-            logit += mask;
-            const bool leads = logit > softmax.greatest;
-            const float decay = leads ? exponential(softmax.greatest - logit) : 1;
-            const float weight = leads ? 1 : exponential(logit - softmax.greatest);
-            softmax = {leads ? logit : softmax.greatest, softmax.total * decay + weight};
-            const float* value =
-                read_floats(shared_row(values, queries, at, static_cast<uint32_t>(index)), 0, values.shape[0], buffer);
-            for_each_vector(values.shape[0],
-                            [&](auto lanes) { lanes.put(sums, lanes.get(sums) * decay + lanes.get(value) * weight); });
+    const float* query = read_floats(queries.row({at.i2, at.i1, at.i3}), 0, queries.shape[0], query_buffer);
+    const float slope = alibi_slope(parameters.max_bias, at.i1, queries.shape[2]);
+    RunningSoftMax softmax = {-kInfinity, 0};
+    __builtin_memset(sums, 0, values.shape[0] * sizeof(float));
+    for (uint32_t column = 0; column < columns; ++column) {
+        const float mask = slope * mask_at(team, call, at, column);
+        const int64_t index = rows.present() ? rows.integer(column, at.i3) : column;
+        if (mask == -kInfinity || index < 0 || !check_index(team, index, keys.shape[1])) {
+            continue;
         }
-        finish_attention(call, at, softmax, sums);
-    });
+        const Row key = shared_row(keys, queries, at, static_cast<uint32_t>(index));
+        float logit = parameters.scale * dot(query, read_floats(key, 0, keys.shape[0], buffer), keys.shape[0]);
+        if (parameters.softcap != 0) {
+            logit = parameters.softcap * hyperbolic_tangent(divide(logit, parameters.softcap));
+        }
+        logit += mask;
+        const bool leads = logit > softmax.greatest;
+        const float decay = leads ? exponential(softmax.greatest - logit) : 1;
+        const float weight = leads ? 1 : exponential(logit - softmax.greatest);
+        softmax = {leads ? logit : softmax.greatest, softmax.total * decay + weight};
+        const float* value =
+            read_floats(shared_row(values, queries, at, static_cast<uint32_t>(index)), 0, values.shape[0], buffer);
+        for_each_vector(values.shape[0],
+                        [&](auto lanes) { lanes.put(sums, lanes.get(sums) * decay + lanes.get(value) * weight); });
+    }
+    finish_attention(call, at, softmax, sums);
+}
+
+void attention(Team& team, const Invocation& call) {
+    for_each_row(team, call.destination, [&](RowIndex at) { attend(team, call, at); });
 }
 
 }  // namespace npu::kernels::inline NPU_ISA

@@ -56,11 +56,17 @@ NPU_INLINE bool check_index(Team& team, int64_t index, uint32_t limit) {
 void finish_matmul(const Invocation& call, RowIndex at, uint32_t first, uint32_t count, float* products, float* gates,
                    float* buffer);
 
+/// RoPE's cosine and sine for each pair of a token, times the magnitude.
+void fill_rotations(const Invocation& call, uint32_t token, float* cosines, float* sines);
+
 /// The softmax of one query so far: the greatest logit, and the sum of e^(logit - greatest).
 struct RunningSoftMax {
     float greatest;
     float total;
 };
+
+/// Attention for one row of the destination, which is (head, query, batch).
+void attend(Team& team, const Invocation& call, RowIndex at);
 
 /// Adds the head's sink, divides `sums` by the total, and stores them in the destination's row `at`.
 void finish_attention(const Invocation& call, RowIndex at, RunningSoftMax softmax, float* sums);

@@ -10,22 +10,20 @@ namespace {
 /// Rotates heads, and keeps the sines and cosines of the last token, which all of its heads share.
 class Rotator {
 public:
-    Rotator(Team& team, const Invocation& call)
-        : call_(call),
-          rope_(call.parameters().rope),
-          cosines_(team.scratch),
-          sines_(cosines_ + kMaxHeadSize / 2),
-          head_(sines_ + kMaxHeadSize / 2) {
-        static_assert(2 * kMaxHeadSize <= kScratchFloats);
+    Rotator(const Invocation& call, float* cosines, float* sines, float* head)
+        : call_(call), rope_(call.parameters().rope), cosines_(cosines), sines_(sines), head_(head) {}
+
+    void move_to(uint32_t token) {
+        if (token != token_) {
+            token_ = token;
+            fill_tables();
+        }
     }
 
     /// Writes the rotated row `at` of the input to `to`, from element `first`.
     void rotate(RowIndex at, Row to, uint32_t first) {
         const Tensor& input = call_.source[rope_slot::kInput];
-        if (at.i2 != token_) {
-            token_ = at.i2;
-            fill_tables();
-        }
+        move_to(at.i2);
         decode(input.row(at), 0, input.shape[0], head_);
         if (rope_.mode == RopeMode::Adjacent) {
             turn<2>(head_ + rope_.first, 1);
@@ -105,11 +103,16 @@ private:
 
 }  // namespace
 
+void fill_rotations(const Invocation& call, uint32_t token, float* cosines, float* sines) {
+    Rotator(call, cosines, sines, nullptr).move_to(token);
+}
+
 void rope(Team& team, const Invocation& call) {
     const Tensor& input = call.source[rope_slot::kInput];
     const Tensor& rows = call.source[rope_slot::kRows];
     const Tensor& output = call.destination;
-    Rotator rotator(team, call);
+    static_assert(2 * kMaxHeadSize <= kScratchFloats);
+    Rotator rotator(call, team.scratch, team.scratch + kMaxHeadSize / 2, team.scratch + kMaxHeadSize);
     if (!rows.present()) {
         for_each_row(team, output, [&](RowIndex at) { rotator.rotate(at, output.row(at), 0); });
         return;

@@ -54,14 +54,14 @@ void bind_group(std::span<const Operand> group, const Extent& extent, Buffer& bu
         buffer.plain(extent);
     } else if (packed->size() < packing.size) {
         throw Error("a packed weight on {} has {} bytes of {}", buffer.device()->name(), packed->size(), packing.size);
-    } else {
+    } else if (!packing.is_in_place) {
         program.memories.push_back(packed);
     }
     for (const Operand& operand : group) {
         View view = operand.view;
-        if (packed != nullptr) {
+        view.layout = packed != nullptr ? packing.layout : kPlain;
+        if (packed != nullptr && !packing.is_in_place) {
             view.buffer = static_cast<uint32_t>(program.memories.size() - 1);
-            view.layout = packing.layout;
             view.offset = 0;
         }
         if (program.views.empty() || program.views.back() != view) {

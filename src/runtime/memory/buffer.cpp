@@ -102,7 +102,7 @@ void Buffer::read_row(uint64_t offset, Bytes data) {
         if (next != packed_.end() && next->second.range.begin <= offset) {
             const PackedWeight& weight = next->second;
             size = std::min(size, weight.range.end - offset);
-            device_->target().read_packed(weight.view, weight.layout, *weight.memory, offset - weight.range.begin,
+            device_->target().read_packed(weight.view, weight.layout, memory_of(weight), offset - weight.range.begin,
                                           data.first(size));
         } else {
             size = next != packed_.end() ? next->second.range.begin - offset : size;
@@ -155,14 +155,25 @@ Buffer::PackedWeights::iterator Buffer::first_overlap(const Range& range) {
     return next != packed_.end() && next->second.range.overlaps(range) ? next : packed_.end();
 }
 
+void Buffer::restore(const PackedWeight& weight) {
+    const auto restore_piece = [&](uint64_t done, Bytes piece) {
+        device_->target().read_packed(weight.view, weight.layout, memory_of(weight), done, piece);
+        memory_->write(weight.range.begin + done, piece);
+    };
+    if (weight.memory != nullptr) {
+        for_each_piece(weight.range.size(), {}, restore_piece);
+        return;
+    }
+    // A piece would overwrite bytes that the next still needs.
+    std::vector<std::byte> whole(weight.range.size());
+    restore_piece(0, whole);
+}
+
 void Buffer::unpack(const Range& range, bool is_overwritten) {
     for (auto next = first_overlap(range); next != packed_.end(); next = first_overlap(range)) {
         const PackedWeight& weight = next->second;
         if (!is_overwritten || !range.contains(weight.range)) {
-            for_each_piece(weight.range.size(), {}, [&](uint64_t done, Bytes piece) {
-                device_->target().read_packed(weight.view, weight.layout, *weight.memory, done, piece);
-                memory_->write(weight.range.begin + done, piece);
-            });
+            restore(weight);
         }
         ++times_unpacked_[weight.range.begin];
         ++generation_;
@@ -182,7 +193,7 @@ Memory* Buffer::packed(const View& weights, const Packing& packing) {
     if (const auto found = first_overlap(range); found != packed_.end() &&
                                                  is_same_weight(found->second.view, weights) &&
                                                  found->second.layout == packing.layout) {
-        return found->second.memory.get();
+        return &memory_of(found->second);
     }
     const auto unpackings = times_unpacked_.find(range.begin);
     if (!packing.worthwhile || (unpackings != times_unpacked_.end() && unpackings->second >= kMostUnpackings)) {
@@ -192,15 +203,15 @@ Memory* Buffer::packed(const View& weights, const Packing& packing) {
     // The entry comes first: once the target has packed, the original is gone and nothing may fail.
     const auto entry = packed_.emplace(range.end, PackedWeight{weights, range, packing.layout, nullptr}).first;
     try {
-        entry->second.memory = device_->target().allocate(packing.size);
-        device_->target().pack(weights, packing.layout, *memory_, *entry->second.memory);
+        entry->second.memory = packing.is_in_place ? nullptr : device_->target().allocate(packing.size);
+        device_->target().pack(weights, packing.layout, *memory_, memory_of(entry->second));
     } catch (const std::exception&) {
         packed_.erase(entry);
         return nullptr;  // the plain weight is slower, and as right
     }
     ++generation_;
     device_->stats().bytes_packed += range.size();
-    return entry->second.memory.get();
+    return &memory_of(entry->second);
 }
 
 }  // namespace npu

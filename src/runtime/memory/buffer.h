@@ -1,5 +1,5 @@
-// Memory on a device, as a host sees it: plain bytes. Underneath, a weight may have moved to a packed allocation of its
-// own. Reads still give the bytes that were written, and a write moves the weight back.
+// Memory on a device, as a host sees it: plain bytes. Underneath, a weight may have been packed, in place or into an
+// allocation of its own. Reads still give the bytes that were written, and a write moves the weight back.
 #pragma once
 
 #include <atomic>
@@ -68,11 +68,13 @@ private:
         View view;
         Range range;
         Layout layout;
-        std::unique_ptr<Memory> memory;
+        std::unique_ptr<Memory> memory;  // null if it is packed in place
     };
     using PackedWeights = std::map<uint64_t, PackedWeight>;  // by their end
 
     PackedWeights::iterator first_overlap(const Range& range);
+    Memory& memory_of(const PackedWeight& weight) { return weight.memory != nullptr ? *weight.memory : *memory_; }
+    void restore(const PackedWeight& weight);
     void unpack(const Range& range, bool is_overwritten);
     void read_row(uint64_t offset, Bytes data);
     template <class WriteRow>

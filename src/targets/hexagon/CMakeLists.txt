@@ -1,7 +1,7 @@
 add_subdirectory(device)
 
-add_library(npu-hexagon-target OBJECT driver.cpp target.cpp
-  planner/planner.cpp
+add_library(npu-hexagon-target OBJECT driver.cpp target.cpp weights.cpp
+  planner/kernels.cpp planner/planner.cpp
   transport/block.cpp transport/channel.cpp transport/domains.cpp transport/library.cpp transport/memory.cpp
   transport/module.cpp transport/process.cpp transport/session.cpp)
 target_link_libraries(npu-hexagon-target PUBLIC npu-runtime ${CMAKE_DL_LIBS})

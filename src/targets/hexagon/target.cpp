@@ -6,6 +6,7 @@
 #include "program/sizes.h"
 #include "runtime/error.h"
 #include "targets/hexagon/planner/planner.h"
+#include "targets/hexagon/weights.h"
 
 namespace npu::hexagon {
 namespace {
@@ -64,6 +65,19 @@ std::unique_ptr<SharedMemory> HexagonTarget::allocate_shared(uint64_t size) {
 
 std::unique_ptr<Memory> HexagonTarget::allocate(uint64_t size) {
     return allocate_shared(size);
+}
+
+Packing HexagonTarget::packing(const Command& command, uint32_t slot, std::span<const View> views) const {
+    return choose_packing(command, slot, views);
+}
+
+void HexagonTarget::pack(const View& weights, Layout /*layout*/, Memory& /*original*/, Memory& packed) {
+    pack_weights(weights, dynamic_cast<SharedMemory&>(packed).data() + weights.offset);
+}
+
+void HexagonTarget::read_packed(const View& weights, Layout /*layout*/, const Memory& packed, uint64_t offset,
+                                Bytes data) const {
+    read_packed_weights(weights, dynamic_cast<const SharedMemory&>(packed).data() + weights.offset, offset, data);
 }
 
 // A run keeps its own share, so the workspace may be replaced meanwhile.

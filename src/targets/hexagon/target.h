@@ -19,6 +19,10 @@ public:
     [[nodiscard]] Description describe() const override;
     [[nodiscard]] bool supports(const Command& command, std::span<const View> views) const override;
     std::unique_ptr<Memory> allocate(uint64_t size) override;
+    [[nodiscard]] Packing packing(const Command& command, uint32_t slot, std::span<const View> views) const override;
+    void pack(const View& weights, Layout layout, Memory& original, Memory& packed) override;
+    void read_packed(const View& weights, Layout layout, const Memory& packed, uint64_t offset,
+                     Bytes data) const override;
     std::unique_ptr<Executable> prepare(BoundProgram program) override;
     Outcome run(Executable& executable, const RunOptions& options) override;
     [[nodiscard]] uint64_t progress() const override;

@@ -1,16 +1,50 @@
 // Gives each command to the kernel that the planner chose.
 #include "kernels/command_loop.h"
-#include "targets/hexagon/device/worker.h"
+#include "targets/hexagon/device/kernels.h"
 
 namespace npu::hexagon {
+namespace {
 
-void run_tasks(kernels::Team& team, const Image& image, const Task* /*tasks*/) {
-    kernels::run_commands(team, image, [](kernels::Team& own, const kernels::Invocation&) {
-        if (own.worker == 0) {
-            show_progress(own);
+/// The watchdog hears of every so many commands, since telling it costs a write to memory.
+constexpr uint32_t kCommandsAReport = 4;
+
+[[gnu::noinline]] void run_task(Team& team, const Image& image, const Task& task) {
+    Invocation call;
+    kernels::resolve(image, image.commands[team.command], call);
+    switch (task.kernel) {
+    case Kernel::Portable: kernels::run_portable(team, call); break;
+    case Kernel::Binary: binary(team, call); break;
+    case Kernel::Glu: glu(team, call); break;
+    case Kernel::Norm: norm(team, call); break;
+    case Kernel::Rope: rope(team, call, task); break;
+    case Kernel::PackedRows: get_packed_rows(team, call); break;
+    case Kernel::MatMul: matmul(team, call, task); break;
+    case Kernel::Attention: attention(team, call); break;
+    }
+}
+
+}  // namespace
+
+void run_tasks(Team& team, const Image& image, const Task* tasks) {
+    const uint32_t workers = team.workers;
+    for (uint32_t command = 0; command < image.command_count; ++command) {
+        const Task& task = tasks[command];
+        if ((task.flags & task_flag::kWaits) != 0) {
+            team.barrier();
         }
-        return false;
-    });
+        const bool is_alone = (task.flags & task_flag::kAlone) != 0;
+        if (is_alone && team.worker != 0) {
+            continue;
+        }
+        team.command = command;
+        team.workers = is_alone ? 1 : workers;
+        run_task(team, image, task);
+        team.workers = workers;
+        if (team.worker == 0 && (task.kernel == Kernel::Portable || command % kCommandsAReport == 0)) {
+            show_progress(team);
+        }
+    }
+    team.publish();
 }
 
 }  // namespace npu::hexagon

@@ -15,14 +15,6 @@ double engine_tolerance(Type type) {
     return type == Type::F32 ? kUnrounded : kRoundedToHalves;
 }
 
-template <class Body>
-void for_each_type(Body body) {
-    for (uint32_t number = 0; number < kRealTypes; ++number) {
-        SCOPED_TRACE(kTypeTraits[number].name);
-        body(static_cast<Type>(number));
-    }
-}
-
 TEST(EtMatMul, VectorsAgreeForEveryType) {
     for_each_type([](Type type) {
         for (const uint32_t columns : {1, 3, 11}) {

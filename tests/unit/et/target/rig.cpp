@@ -26,13 +26,6 @@ std::shared_ptr<Device> Rig::open() const {
                                     chosen);
 }
 
-std::vector<float> run_and_read(const std::shared_ptr<Device>& device, const Build& build) {
-    Workbench bench(device);
-    build(bench);
-    EXPECT_EQ(bench.run(), FenceState::Done);
-    return bench.read(bench.draft.steps.back().command.destination);
-}
-
 et::Task last_task(const Draft& draft, uint32_t shires, const et::Tuning& tuning) {
     std::vector<View> views = draft.views;
     for (View& view : views) {

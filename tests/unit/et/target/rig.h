@@ -33,8 +33,6 @@ struct Rig {
 
 inline constexpr uint32_t kAlwaysEngine = 1, kNeverEngine = kMaxExtent;
 
-std::vector<float> run_and_read(const std::shared_ptr<Device>& device, const Build& build);
-
 /// The task of the draft's last step, once its constants are packed.
 et::Task last_task(const Draft& draft, uint32_t shires, const et::Tuning& tuning);
 

@@ -33,6 +33,11 @@ NPU_INLINE bool has_positive(Int32s value) {
     return first_lane(greatest_of(value)) > 0;
 }
 
+/// Of the result of a comparison.
+NPU_INLINE bool is_any(Int16s truths) {
+    return has_positive(Int32s(truths & 1));
+}
+
 /// a0 b0 a1 b1 ..., in elements of `Bytes`.
 template <int32_t Bytes>
 NPU_INLINE Both interleave(Int32s a, Int32s b) {
@@ -51,6 +56,11 @@ NPU_INLINE Int16s join_lower(Int32s a, Int32s b) {
 
 NPU_INLINE Int16s join_upper(Int32s a, Int32s b) {
     return Int16s(NPU_HVX(vshufoh)(b, a));
+}
+
+/// The lower (0) or the upper half of each word.
+NPU_INLINE Int32s signed_half(Int16s shorts, uint32_t half) {
+    return (half == 0 ? Int32s(Uint32s(shorts) << 16) : Int32s(shorts)) >> 16;
 }
 
 /// The lower halves of a's words, and then those of b's.

@@ -3,6 +3,9 @@
 
 #include "kernels/math/soft_float.h"
 
+// In rows/conversion.cpp.
+#define NPU_CONVERTS_ROWS
+
 #ifdef NPU_HVX_FLOATS
 #include "targets/hexagon/device/hvx/wide.h"
 #endif

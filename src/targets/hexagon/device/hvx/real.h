@@ -42,6 +42,12 @@ NPU_INLINE Real load_real(const float* from) {
     return Real::of(load_vector(from));
 }
 
+/// a * b * factor, for a positive factor. Leaving the signs aside spares integers three negations.
+NPU_INLINE Int32s scaled_product(Int32s a, Int32s b, const Real& factor) {
+    const Real size = Real::of(a & kMagnitudeBits) * Real::of(b & kMagnitudeBits) * factor;
+    return size.bits() | ((a ^ b) & ~kMagnitudeBits);
+}
+
 /// The sum of the lanes.
 template <class Number>
 NPU_INLINE float sum_of(const Number& lanes) {

@@ -57,6 +57,11 @@ NPU_INLINE void store_vector(void* to, Int32s value) {
     kernels::store(to, value);
 }
 
+/// One scalar load, from a multiple of 8.
+NPU_INLINE uint64_t load_two_words(const uint32_t* from) {
+    return kernels::load<uint64_t>(__builtin_assume_aligned(from, 8));
+}
+
 /// All bits set in the first 1 to 128 bytes.
 NPU_INLINE Int32s first_bytes(uint32_t count) {
     return NPU_HVX(vandqrt)(NPU_HVX(pred_scalar2v2)(static_cast<int32_t>(count)), -1);

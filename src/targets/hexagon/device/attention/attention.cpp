@@ -1,0 +1,324 @@
+// Attention in integers. A worker takes a batch of queries that share their keys, and goes through the context a tile
+// at a time. Every sum carries its own exponent, so no running maximum has to be divided out.
+#include "kernels/formats/rows.h"
+#include "kernels/ops/ops.h"
+#include "targets/hexagon/device/attention/logits.h"
+#include "targets/hexagon/device/hvx/real.h"
+#include "targets/hexagon/device/kernels.h"
+#include "targets/hexagon/device/matmul/input.h"
+#include "targets/hexagon/device/matmul/tile.h"
+
+namespace npu::hexagon {
+namespace {
+
+using namespace attention_slot;
+
+constexpr uint32_t kMostQueries = 32;
+constexpr uint32_t kTileWords = kTileSide / 2;
+
+/// A piece is 64 elements of a head. This many fit, over all of a batch's queries.
+constexpr uint32_t kMostPieces = 128;
+
+/// What only vector instructions touch.
+struct TileMemory {
+    Tile tile;
+    Int32s halves[kTileSide];  // rows of other types, as F16
+    struct Query {
+        Int16s mask;
+        Sums scores;
+        Int32s power;     // of the weights of the tile at hand
+        Int32s greatest;  // of those so far
+        Wide total;
+    } queries[kMostQueries];
+    Wide sums[kMostPieces][2];
+};
+static_assert(sizeof(TileMemory) <= kTileMemoryBytes);
+
+/// What scalar loads read.
+struct alignas(kVectorBytes) Scratch {
+    InputGroup group;
+    float floats[512];
+    uint32_t pieces[kMostPieces][kTileWords];
+    uint32_t weights[kMostQueries][kTileWords];
+    int16_t is_used[kTileSide];
+    uint32_t exponents[kMostPieces];
+    uint32_t keys[kTileSide];  // the row of each, or kAbsent
+    RowIndex places[kMostQueries];
+    float slopes[kMostQueries];
+    uint32_t active[kMostQueries];  // the queries that see some key of the tile
+};
+static_assert(sizeof(Scratch) <= kernels::kScratchFloats * sizeof(float));
+
+class Batch {
+public:
+    Batch(Team& team, const Invocation& call)
+        : team_(team),
+          call_(call),
+          memory_(*reinterpret_cast<TileMemory*>(worker_of(team).tiles)),
+          scratch_(*reinterpret_cast<Scratch*>(team.scratch)),
+          key_pieces_(divide_up(call.source[kKeys].shape[0], kTileSide)),
+          value_pieces_(divide_up(call.source[kValues].shape[0], kTileSide)),
+          headroom_(32 - __builtin_clz(2 * key_pieces_ - 1) - 1) {}
+
+    [[nodiscard]] uint32_t capacity() const {
+        const uint32_t pieces = greater(key_pieces_, value_pieces_);
+        return pieces * kMostQueries <= kMostPieces ? kMostQueries : kMostPieces / pieces;
+    }
+
+    /// `place` is (head, token, batch).
+    void add(RowIndex place) { scratch_.places[count_++] = place; }
+
+    /// `shared` is the matrix of the keys and the values.
+    [[gnu::noinline]] void run(RowIndex shared) {
+        shared_ = shared;
+        begin();
+        Logits logits(call_.parameters().logits);
+        const Tensor& rows = call_.source[kRows];
+        const uint32_t columns = rows.present() ? rows.shape[0] : call_.source[kKeys].shape[1];
+        for (uint32_t first = 0; first < columns; first += kTileSide) {
+            if (choose(first, lesser(columns - first, kTileSide))) {
+                score();
+                weigh(logits);
+                add_values();
+            }
+        }
+        if (logits.had_trouble() || is_any(greatest_exponent_ > int16_t{kNotFinite / 2})) {
+            redo_in_floats();
+        } else {
+            for (uint32_t q = 0; q < count_; ++q) {
+                finish(q);
+            }
+        }
+        count_ = 0;
+    }
+
+private:
+    void begin() {
+        const Tensor& queries = call_.source[kQueries];
+        constexpr uint32_t kGroupPieces = (1U << group_shift(Type::F16)) / kTileSide;
+        const Wide zero = {{}, splat_words(-(1 << 20))};
+        for (uint32_t q = 0; q < count_; ++q) {
+            const RowIndex at = scratch_.places[q];
+            for (uint32_t piece = 0; piece < key_pieces_; ++piece) {
+                if (const uint32_t first = piece * kTileSide; piece % kGroupPieces == 0) {
+                    round_group(Type::F16, queries.row({at.i2, at.i1, at.i3}), first,
+                                lesser(queries.shape[0] - first, kGroupPieces * kTileSide), scratch_.group, scratch_.floats);
+                }
+                *reinterpret_cast<Int32s*>(scratch_.pieces[q * key_pieces_ + piece]) =
+                    reinterpret_cast<const Int32s*>(scratch_.group.codes)[piece % kGroupPieces];
+                scratch_.exponents[q * key_pieces_ + piece] = scratch_.group.exponents[piece % kGroupPieces];
+            }
+            scratch_.slopes[q] = kernels::alibi_slope(call_.parameters().logits.max_bias, at.i1, queries.shape[2]);
+            memory_.queries[q].total = zero;
+            memory_.queries[q].greatest = zero.exponent;
+            for (uint32_t piece = q * value_pieces_; piece < (q + 1) * value_pieces_; ++piece) {
+                memory_.sums[piece][0] = memory_.sums[piece][1] = zero;
+            }
+        }
+        greatest_exponent_ = Int16s{};
+    }
+
+    /// Finds the queries and keys that matter to a tile, and returns whether there are any.
+    bool choose(uint32_t first, uint32_t count) {
+        const Tensor& mask = call_.source[kMask];
+        const Int16s exists = call_.source[kRows].present() ? existing_rows(first, count) : Int16s(first_bytes(2 * count));
+        Int16s is_used = {};
+        Int16s halves = {};
+        const uint8_t* last_row = nullptr;
+        bool is_active = false;
+        active_ = 0;
+        for (uint32_t q = 0; q < count_; ++q) {
+            const RowIndex at = scratch_.places[q];
+            const uint8_t* row = mask.present() ? mask.repeated_row({at.i2, at.i1, at.i3}).at(first) : kRowOfZeros;
+            if (row != last_row) {
+                last_row = row;
+                halves = exists != 0 ? Int16s(load_vector(row)) : splat_shorts(kMinusInfinity);
+                is_used |= halves != kMinusInfinity;
+                is_active = is_any(halves != kMinusInfinity);
+            }
+            if (is_active) {
+                memory_.queries[q].mask = halves;
+                scratch_.active[active_++] = q;
+            }
+        }
+        if (active_ != 0) {
+            *reinterpret_cast<Int16s*>(scratch_.is_used) = is_used;
+            find_keys(first);
+        }
+        return active_ != 0;
+    }
+
+    [[nodiscard]] int64_t row_of(uint32_t column) const {
+        const Tensor& rows = call_.source[kRows];
+        return rows.present() ? rows.integer(column, scratch_.places[0].i3) : column;
+    }
+
+    Int16s existing_rows(uint32_t first, uint32_t count) {
+        for (uint32_t key = 0; key < kTileSide; ++key) {
+            scratch_.is_used[key] = key < count && row_of(first + key) >= 0 ? -1 : 0;
+        }
+        return *reinterpret_cast<const Int16s*>(scratch_.is_used);
+    }
+
+    // A row that no query sees is never read, since a cache may hold anything there.
+    void find_keys(uint32_t first) {
+        const bool has_rows = call_.source[kRows].present();
+        for (uint32_t key = 0; key < kTileSide; ++key) {
+            scratch_.keys[key] = scratch_.is_used[key] != 0 ? first + key : kAbsent;
+        }
+        for (uint32_t key = 0; has_rows && key < kTileSide; ++key) {
+            if (uint32_t& row = scratch_.keys[key]; row != kAbsent) {
+                const int64_t index = row_of(row);
+                row = kernels::check_index(team_, index, call_.source[kKeys].shape[1]) ? static_cast<uint32_t>(index) : kAbsent;
+            }
+        }
+    }
+
+    [[gnu::noinline]] void gather(const Tensor& tensor, uint32_t piece, TileRows& rows) {
+        const uint32_t first = piece * kTileSide;
+        const uint8_t* const start = tensor.row(shared_).at(first);
+        const size_t pitch = tensor.stride[1];
+        rows.type = tensor.type == Type::BF16 ? Type::BF16 : Type::F16;
+        rows.count = lesser(tensor.shape[0] - first, kTileSide);
+        for (uint32_t key = 0; key < kTileSide; ++key) {
+            rows.rows[key] = scratch_.keys[key] == kAbsent ? kRowOfZeros : start + scratch_.keys[key] * pitch;
+        }
+        for (uint32_t key = 0; rows.type != tensor.type && key < kTileSide; ++key) {
+            if (scratch_.keys[key] != kAbsent) {
+                const float* values = kernels::read_floats(tensor.row({scratch_.keys[key], shared_.i2, shared_.i3}), first, rows.count, scratch_.floats);
+                memory_.halves[key] = Int32s(pack_lower(narrow_halves(load_vector(values)), narrow_halves(load_vector(values + kWordLanes))));
+                rows.rows[key] = reinterpret_cast<const uint8_t*>(&memory_.halves[key]);
+            }
+        }
+    }
+
+    [[gnu::noinline]] void score() {
+        TileRows rows;
+        for (uint32_t piece = 0; piece < key_pieces_; ++piece) {
+            gather(call_.source[kKeys], piece, rows);
+            fill_with_rows(rows, memory_.tile);
+#pragma nounroll
+            for (uint32_t i = 0; i < active_; ++i) {
+                const uint32_t q = scratch_.active[i];
+                const Both term = dot(reloaded(memory_.tile), scratch_.pieces[q * key_pieces_ + piece]);
+                const auto exponent = static_cast<int32_t>(scratch_.exponents[q * key_pieces_ + piece]);
+                Sums scores = piece == 0 ? Sums::zero() : memory_.queries[q].scores;
+                scores.add({term.half[0] >> headroom_, term.half[1] >> headroom_}, memory_.tile.exponent + Int16s(splat_words(exponent)));
+                memory_.queries[q].scores = scores;
+            }
+        }
+    }
+
+    [[gnu::noinline, gnu::flatten]] void weigh(Logits& logits) {
+#pragma nounroll
+        for (uint32_t i = 0; i < active_; ++i) {
+            const uint32_t q = scratch_.active[i];
+            TileMemory::Query& query = memory_.queries[q];
+            const KeyWeights weights = logits.weigh(query.scores, kDotShift + headroom_, query.mask, scratch_.slopes[q]);
+            *reinterpret_cast<Int16s*>(scratch_.weights[q]) = pack_lower(weights.values.half[0], weights.values.half[1]);
+            query.power = weights.power;
+            query.greatest = greater(query.greatest, weights.power);
+            const Int32s both = weights.values.half[0] + weights.values.half[1];
+            query.total = (query.total + Wide::of_integers(both << 14, weights.power - 14)).normalised();
+        }
+    }
+
+    [[gnu::noinline]] void add_values() {
+        TileRows rows;
+        for (uint32_t piece = 0; piece < value_pieces_; ++piece) {
+            gather(call_.source[kValues], piece, rows);
+            fill_with_columns(rows, memory_.tile);
+            greatest_exponent_ = greater(greatest_exponent_, memory_.tile.exponent);
+#pragma nounroll
+            for (uint32_t i = 0; i < active_; ++i) {
+                const uint32_t q = scratch_.active[i];
+                const Both term = dot(reloaded(memory_.tile), scratch_.weights[q]);
+#pragma unroll
+                for (uint32_t half = 0; half < 2; ++half) {
+                    Wide& sum = memory_.sums[q * value_pieces_ + piece][half];
+                    const Int32s power = memory_.queries[q].power + signed_half(memory_.tile.exponent, half) + kDotShift;
+                    sum = (sum + Wide::of_integers(term.half[half], power).normalised()).normalised();
+                }
+            }
+        }
+    }
+
+    /// Keeps the compiler from loading a whole tile before a loop, only to spill it.
+    NPU_INLINE static const Tile& reloaded(const Tile& tile) {
+        const Tile* address = &tile;
+        asm volatile("" : "+r"(address));
+        return *address;
+    }
+
+    void finish(uint32_t q) {
+        const TileMemory::Query& query = memory_.queries[q];
+        const Int32s top = query.greatest + 13;
+        const auto relative = [&](const Wide& sum) { return Wide{sum.mantissa, sum.exponent - top}; };
+        // The queries are done with, so their place takes the result.
+        auto* const sums = reinterpret_cast<Int32s*>(scratch_.pieces);
+        for (uint32_t i = 0; i < 2 * value_pieces_; ++i) {
+            sums[i] = relative(memory_.sums[q * value_pieces_ + i / 2][i % 2]).finite_bits();
+        }
+        kernels::finish_attention(call_, scratch_.places[q],
+                                  {static_cast<float>(first_lane(top)) * kernels::kLn2, sum_of(relative(query.total))},
+                                  reinterpret_cast<float*>(sums));
+    }
+
+    void redo_in_floats() {
+        RowIndex places[kMostQueries];
+        __builtin_memcpy(places, scratch_.places, sizeof(places));
+        for (uint32_t q = 0; q < count_; ++q) {
+            kernels::attend(team_, call_, places[q]);
+        }
+    }
+
+    Int16s greatest_exponent_ = {};  // of the values
+    Team& team_;
+    const Invocation& call_;
+    TileMemory& memory_;
+    Scratch& scratch_;
+    uint32_t key_pieces_;
+    uint32_t value_pieces_;
+    int32_t headroom_;
+    RowIndex shared_ = {};
+    uint32_t count_ = 0;
+    uint32_t active_ = 0;
+};
+
+}  // namespace
+
+void attention(Team& team, const Invocation& call) {
+    const Tensor& queries = call.source[kQueries];
+    const Tensor& keys = call.source[kKeys];
+    const uint32_t heads = queries.shape[2] / keys.shape[2];
+    const uint32_t share = quick_quotient(queries.shape[3], keys.shape[3]);
+    const uint32_t sharing = heads * queries.shape[1];
+    Batch batch(team, call);
+    // Smaller batches, if there would be too few for the workers.
+    uint32_t size = lesser(batch.capacity(), sharing);
+    while (size > 1 && 2 * size * team.workers > 3 * sharing * keys.shape[2] * queries.shape[3]) {
+        size = (size + 1) / 2;
+    }
+    uint32_t turn = team.worker;
+    for (uint32_t i3 = 0; i3 < queries.shape[3]; ++i3) {
+        for (uint32_t key_head = 0; key_head < keys.shape[2]; ++key_head) {
+            for (uint32_t first = 0; first < sharing; first += size) {
+                if (turn-- != 0) {
+                    continue;
+                }
+                turn = team.workers - 1;
+                RowIndex at = {first < heads ? first : first % heads, first < heads ? 0 : first / heads, i3};
+                for (uint32_t q = first; q < lesser(first + size, sharing); ++q) {
+                    batch.add({key_head * heads + at.i1, at.i2, i3});
+                    at = at.i1 + 1 == heads ? RowIndex{0, at.i2 + 1, i3} : RowIndex{at.i1 + 1, at.i2, i3};
+                }
+                batch.run({0, key_head, quick_quotient(i3, share)});
+                if (team.worker == 0) {
+                    show_progress(team);
+                }
+            }
+        }
+    }
+}
+
+}  // namespace npu::hexagon

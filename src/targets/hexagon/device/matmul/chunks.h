@@ -1,0 +1,21 @@
+// The inner loops of a product. A chunk is as much of a panel as one group of the input reaches.
+#pragma once
+
+#include "targets/hexagon/device/matmul/sums.h"
+#include "targets/hexagon/device/plan.h"
+
+namespace npu::hexagon {
+
+struct Chunk {
+    Type type;
+    const void* data;  // the units of a quantised type, or the tiles of a float one
+    uint32_t count;    // of those
+    uint32_t group;    // which of each column's
+    int32_t headroom;
+};
+
+/// Each adds the chunk's product with `columns` columns to their sums, and returns the power of two that the sums lack.
+int32_t add_quantised_chunk(const Chunk& chunk, const InputGroup* const* inputs, Sums* sums, uint32_t columns);
+int32_t add_float_chunk(const Chunk& chunk, const InputGroup* const* inputs, Sums* sums, uint32_t columns);
+
+}  // namespace npu::hexagon

@@ -1,0 +1,86 @@
+// Norms of dense rows of F32, with a scale and a bias of the same length.
+#include "kernels/math/platform.h"
+#include "targets/hexagon/device/hvx/real.h"
+#include "targets/hexagon/device/kernels.h"
+
+namespace npu::hexagon {
+namespace {
+
+/// The sum of `term(first)` over each vector of a row.
+template <class Term>
+[[gnu::noinline, gnu::flatten]] float sum_over(uint32_t length, Term term) {
+    Real sum = Real::of(0.0F);
+    uint32_t first = 0;
+    for (; first + 2 * kWordLanes <= length; first += 2 * kWordLanes) {
+        sum = (sum + (term(first) + term(first + kWordLanes))).normalised();
+    }
+#pragma nounroll
+    for (; first < length; first += kWordLanes) {
+        const Int32s is_inside = kLaneNumbers < static_cast<int32_t>(length - first);
+        sum = (sum + Real::of(term(first).bits() & is_inside)).normalised();
+    }
+    return sum_of(sum);
+}
+
+struct NormedRow {
+    const float* input;
+    const float* scale;  // or null
+    const float* bias;   // or null
+    float* out;
+    uint32_t length;
+};
+
+float inverse_deviation(float squares, uint32_t length, float epsilon) {
+    return kernels::divide(1.0F, kernels::square_root(kernels::divide(squares, static_cast<float>(length)) + epsilon));
+}
+
+/// The norm of nearly every language model.
+[[gnu::noinline, gnu::flatten]] void scaled_rms_norm(const NormedRow& row, float epsilon) {
+    const float* const input = row.input;
+    const float* const scale = row.scale;
+    const float squares = sum_over(row.length, [=](uint32_t first) {
+        const Real size = Real::of(load_vector(input + first) & kMagnitudeBits);
+        return size * size;
+    });
+    const Real factor = Real::of(inverse_deviation(squares, row.length, epsilon));
+    store_each(row.out, row.length, [=](uint32_t first) { return scaled_product(load_vector(input + first), load_vector(scale + first), factor); });
+}
+
+[[gnu::noinline, gnu::flatten]] void any_norm(const NormedRow& row, const NormParameters& parameters) {
+    float mean = 0;
+    if (parameters.centred != 0) {
+        // Halved mantissas leave room for the sum of a pair.
+        const float sum = sum_over(row.length, [&](uint32_t first) { return load_real(row.input + first) * Real::of(1.0F); });
+        mean = kernels::divide(sum, static_cast<float>(row.length));
+    }
+    const Real centre = Real::of(mean);
+    const auto centred = [&](uint32_t first) { return (load_real(row.input + first) - centre).normalised(); };
+    const float squares = sum_over(row.length, [&](uint32_t first) { return centred(first) * centred(first); });
+    const Real factor = Real::of(inverse_deviation(squares, row.length, parameters.epsilon));
+    store_each(row.out, row.length, [&](uint32_t first) {
+        Real value = centred(first) * factor;
+        value = row.scale != nullptr ? value.normalised() * load_real(row.scale + first) : value;
+        return (row.bias != nullptr ? value + load_real(row.bias + first) : value).bits();
+    });
+}
+
+}  // namespace
+
+void norm(Team& team, const Invocation& call) {
+    const NormParameters& parameters = call.parameters().norm;
+    for_my_rows(team, call.destination, [&](RowIndex at, uint32_t) {
+        const auto optional = [&](uint32_t slot) {
+            const Tensor& tensor = call.source[slot];
+            return tensor.present() ? reinterpret_cast<const float*>(tensor.repeated_row(at).data) : nullptr;
+        };
+        const NormedRow row = {call.source[norm_slot::kInput].floats(at), optional(norm_slot::kScale),
+                               optional(norm_slot::kBias), call.destination.floats(at), call.destination.shape[0]};
+        if (parameters.centred == 0 && row.scale != nullptr && row.bias == nullptr) {
+            scaled_rms_norm(row, parameters.epsilon);
+        } else {
+            any_norm(row, parameters);
+        }
+    });
+}
+
+}  // namespace npu::hexagon
