@@ -7,8 +7,9 @@
 namespace {
 
 using npu::hexagon::kVectorBytes;
-using Vector = int32_t __attribute__((vector_size(kVectorBytes), may_alias));
-using UnalignedVector = int32_t __attribute__((vector_size(kVectorBytes), may_alias, aligned(1)));
+using npu::hexagon::load_vector;
+using npu::hexagon::store_vector;
+using Vector = npu::hexagon::Int32s;
 
 /// Whether the size and every address, given as their bitwise or, suit a T.
 template <class T>
@@ -39,11 +40,11 @@ template <class ValueAt>
 [[gnu::always_inline]] inline void store_vectors(void* start, size_t size, ValueAt value_at) {
     auto* const to = static_cast<uint8_t*>(start);
     const size_t head = -reinterpret_cast<uintptr_t>(to) % kVectorBytes;
-    *reinterpret_cast<UnalignedVector*>(to) = value_at(0);
+    store_vector(to, value_at(0));
     for (size_t i = 0; i < (size - head) / kVectorBytes; ++i) {
         reinterpret_cast<Vector*>(to + head)[i] = value_at(head + i * kVectorBytes);
     }
-    *reinterpret_cast<UnalignedVector*>(to + size - kVectorBytes) = value_at(size - kVectorBytes);
+    store_vector(to + size - kVectorBytes, value_at(size - kVectorBytes));
 }
 
 }  // namespace
@@ -53,9 +54,8 @@ extern "C" {
 [[clang::no_builtin]] void* memcpy(void* to, const void* from, size_t size) {
     const uintptr_t bits = reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from) | size;
     if (size >= kVectorBytes) {
-        store_vectors(to, size, [&](size_t offset) -> Vector {
-            return *reinterpret_cast<const UnalignedVector*>(static_cast<const uint8_t*>(from) + offset);
-        });
+        store_vectors(to, size,
+                      [&](size_t offset) -> Vector { return load_vector(static_cast<const uint8_t*>(from) + offset); });
     } else if (suits<uint64_t>(bits)) {
         copy_as<uint64_t>(to, from, size);
     } else if (suits<uint32_t>(bits)) {
