@@ -5,7 +5,7 @@ npu_compile_hexagon(objects NAME hexagon_guest FLAGS -mv66 -I${PROJECT_SOURCE_DI
 set(guest ${CMAKE_CURRENT_BINARY_DIR}/guest_program)
 set(embed ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 add_custom_command(OUTPUT ${guest}.cpp
-  COMMAND ${NPU_HEXAGON_LLD} -static --gc-sections -e run_guest ${objects} -o ${guest}.elf
+  COMMAND ${NPU_HEXAGON_LLD} -static --gc-sections -e start_guest ${objects} -o ${guest}.elf
   COMMAND ${CMAKE_COMMAND} -DINPUT=${guest}.elf -DOUTPUT=${guest}.cpp -DFUNCTION=npu::sim::hexagon::guest_program
     -P ${embed}
   DEPENDS ${objects} ${embed} BYPRODUCTS ${guest}.elf COMMENT "Linking the Hexagon simulator's guest" VERBATIM)

@@ -25,8 +25,13 @@ extern "C" void* memcpy(void* to, const void* from, size_t bytes) {
     return to;
 }
 
+extern "C" char _end[];  // of the program, from the linker
+
 namespace npu::sim::hexagon::guest {
 namespace {
+
+// As a hint, this has QEMU take the highest gap that fits, which keeps the free addresses together.
+constexpr uint32_t kTopAddress = 0xfffe0000;
 
 enum MapFlag : uint32_t { Shared = 0x1, Private = 0x2, Fixed = 0x10, Anonymous = 0x20, NoReserve = 0x4000 };
 enum FutexOperation : uint32_t { WaitPrivate = 128, WakePrivate = 129 };
@@ -59,7 +64,8 @@ uint8_t* map_pages(uint32_t bytes, int file) {
     if (bytes == 0 || bytes > UINT32_MAX - 3 * kGuestPageBytes) {
         return nullptr;
     }
-    const uint32_t range = call_linux(Call::Map, 0, with_guards(bytes), NoAccess, Private | Anonymous | NoReserve, -1);
+    const uint32_t range =
+        call_linux(Call::Map, kTopAddress, with_guards(bytes), NoAccess, Private | Anonymous | NoReserve, -1);
     if (is_error(range)) {
         return nullptr;
     }
@@ -76,6 +82,11 @@ void unmap_pages(void* pages, uint32_t bytes) {
     if (pages != nullptr) {
         call_linux(Call::Unmap, address_of(pages) - kGuestPageBytes, with_guards(bytes));
     }
+}
+
+void unmap_all_but_the_program() {
+    const uint32_t start = round_up(address_of(_end), kGuestPageBytes);
+    call_linux(Call::Unmap, start, kTopAddress - start);
 }
 
 int send_pieces(int socket, const Piece* pieces, uint32_t count, uint32_t flags) {

@@ -72,6 +72,7 @@ struct Piece {
 /// Zeroed pages with a guard page on each side, or null. Given a file, they are a shared mapping of it.
 uint8_t* map_pages(uint32_t bytes, int file = -1);
 void unmap_pages(void* pages, uint32_t bytes);
+void unmap_all_but_the_program();
 
 /// One system call each. `file` gets the descriptor that came along, or -1.
 int send_pieces(int socket, const Piece* pieces, uint32_t count, uint32_t flags);

@@ -2,6 +2,19 @@
 #include "sim/hexagon/guest/mappings.h"
 #include "sim/hexagon/guest/threads.h"
 
+// QEMU puts the first stack at 1 GiB, where it would cut the addresses in two. So the program brings its own.
+asm(R"(
+    .bss
+    .p2align 3
+    .skip 4096
+first_stack:
+    .text
+    .globl start_guest
+start_guest:
+    r29 = ##first_stack
+    jump run_guest
+)");
+
 namespace npu::sim::hexagon::guest {
 namespace {
 
@@ -123,7 +136,7 @@ void serve_channel(void* socket) {
 /// Leaves the place of a crash for the host's message.
 void on_fault(int signal, const uint32_t* information, const uint32_t* context) {
     constexpr uint32_t kAddressWord = 3;          // of siginfo_t
-    constexpr uint32_t kProgramCounterWord = 47;  // of the ucontext in QEMU's linux-user/hexagon/signal.c
+    constexpr uint32_t kProgramCounterWord = 48;  // of the ucontext in QEMU's linux-user/hexagon/signal.c
     SessionState& state = session_state();
     __atomic_store_n(&state.fault_address, information[kAddressWord], __ATOMIC_RELAXED);
     __atomic_store_n(&state.fault_code_address, context[kProgramCounterWord], __ATOMIC_RELAXED);
@@ -146,12 +159,13 @@ void catch_faults() {
 
 }  // namespace
 
-extern "C" [[noreturn]] void run_guest() {
+extern "C" [[noreturn, gnu::used]] void run_guest() {
     // A running guest notices that its socket has closed. A stopped one needs this.
     constexpr uint32_t kSetParentDeathSignal = 1;
     constexpr uint32_t kKill = 9;
     call_linux(Call::ProcessControl, kSetParentDeathSignal, kKill);
 
+    unmap_all_but_the_program();
     receive_all(kControlDescriptor, &settings, sizeof settings);
     npu_state = reinterpret_cast<NpuState*>(map_pages(sizeof(NpuState), kStateDescriptor));
     if (npu_state == nullptr) {
