@@ -7,7 +7,7 @@ readonly PLUGIN=$ROOT/build/release/lib/libggml-npu.so NPUCTL=$ROOT/build/releas
 # configure_preset PRESET [CMAKE OPTION...]
 configure_preset() (
   need_compiler
-  need_packages libfmt-dev libcli11-dev nlohmann-json3-dev gcc-riscv64-unknown-elf
+  need_packages libfmt-dev libcli11-dev nlohmann-json3-dev gcc-riscv64-unknown-elf clang-19 lld-19
   cd "$ROOT" || exit
   quietly cmake --preset "$@" || die "could not configure the $1 build"
 )

@@ -21,5 +21,6 @@ set_target_properties(npu-hexagon-sim PROPERTIES OUTPUT_NAME ggml-npu-fastrpc-si
 target_link_libraries(npu-hexagon-sim PRIVATE npu-hexagon-sim-parsers Threads::Threads)
 # Its threads outlive a dlclose, and its calls to itself must not reach the real library.
 target_link_options(npu-hexagon-sim PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic LINKER:--no-undefined
+  LINKER:-soname,libggml-npu-fastrpc-sim.so
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 install(TARGETS npu-hexagon-sim LIBRARY DESTINATION lib)
