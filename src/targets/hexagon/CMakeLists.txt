@@ -13,5 +13,5 @@ foreach(part target tested)
 endforeach()
 # The stand-in is loaded at run time.
 if(TARGET npu-hexagon-sim)
-  add_dependencies(npu-hexagon-target npu-hexagon-sim)
+  add_dependencies(npu-hexagon npu-hexagon-sim)
 endif()
