@@ -102,7 +102,8 @@ private:
             for (uint32_t piece = 0; piece < key_pieces_; ++piece) {
                 if (const uint32_t first = piece * kTileSide; piece % kGroupPieces == 0) {
                     round_group(Type::F16, queries.row({at.i2, at.i1, at.i3}), first,
-                                lesser(queries.shape[0] - first, kGroupPieces * kTileSide), scratch_.group, scratch_.floats);
+                                lesser(queries.shape[0] - first, kGroupPieces * kTileSide), scratch_.group,
+                                scratch_.floats);
                 }
                 *reinterpret_cast<Int32s*>(scratch_.pieces[q * key_pieces_ + piece]) =
                     reinterpret_cast<const Int32s*>(scratch_.group.codes)[piece % kGroupPieces];
@@ -121,7 +122,8 @@ private:
     /// Finds the queries and keys that matter to a tile, and returns whether there are any.
     bool choose(uint32_t first, uint32_t count) {
         const Tensor& mask = call_.source[kMask];
-        const Int16s exists = call_.source[kRows].present() ? existing_rows(first, count) : Int16s(first_bytes(2 * count));
+        const Int16s exists =
+            call_.source[kRows].present() ? existing_rows(first, count) : Int16s(first_bytes(2 * count));
         Int16s is_used = {};
         Int16s halves = {};
         const uint8_t* last_row = nullptr;
@@ -169,7 +171,8 @@ private:
         for (uint32_t key = 0; has_rows && key < kTileSide; ++key) {
             if (uint32_t& row = scratch_.keys[key]; row != kAbsent) {
                 const int64_t index = row_of(row);
-                row = kernels::check_index(team_, index, call_.source[kKeys].shape[1]) ? static_cast<uint32_t>(index) : kAbsent;
+                row = kernels::check_index(team_, index, call_.source[kKeys].shape[1]) ? static_cast<uint32_t>(index)
+                                                                                       : kAbsent;
             }
         }
     }
@@ -185,8 +188,10 @@ private:
         }
         for (uint32_t key = 0; rows.type != tensor.type && key < kTileSide; ++key) {
             if (scratch_.keys[key] != kAbsent) {
-                const float* values = kernels::read_floats(tensor.row({scratch_.keys[key], shared_.i2, shared_.i3}), first, rows.count, scratch_.floats);
-                memory_.halves[key] = Int32s(pack_lower(narrow_halves(load_vector(values)), narrow_halves(load_vector(values + kWordLanes))));
+                const float* values = kernels::read_floats(tensor.row({scratch_.keys[key], shared_.i2, shared_.i3}),
+                                                           first, rows.count, scratch_.floats);
+                memory_.halves[key] = Int32s(
+                    pack_lower(narrow_halves(load_vector(values)), narrow_halves(load_vector(values + kWordLanes))));
                 rows.rows[key] = reinterpret_cast<const uint8_t*>(&memory_.halves[key]);
             }
         }
@@ -200,10 +205,11 @@ private:
 #pragma nounroll
             for (uint32_t i = 0; i < active_; ++i) {
                 const uint32_t q = scratch_.active[i];
-                const Both term = dot(reloaded(memory_.tile), scratch_.pieces[q * key_pieces_ + piece]);
+                const Both term = dot(*afresh(&memory_.tile), scratch_.pieces[q * key_pieces_ + piece]);
                 const auto exponent = static_cast<int32_t>(scratch_.exponents[q * key_pieces_ + piece]);
                 Sums scores = piece == 0 ? Sums::zero() : memory_.queries[q].scores;
-                scores.add({term.half[0] >> headroom_, term.half[1] >> headroom_}, memory_.tile.exponent + Int16s(splat_words(exponent)));
+                scores.add({term.half[0] >> headroom_, term.half[1] >> headroom_},
+                           memory_.tile.exponent + Int16s(splat_words(exponent)));
                 memory_.queries[q].scores = scores;
             }
         }
@@ -214,8 +220,10 @@ private:
         for (uint32_t i = 0; i < active_; ++i) {
             const uint32_t q = scratch_.active[i];
             TileMemory::Query& query = memory_.queries[q];
-            const KeyWeights weights = logits.weigh(query.scores, kDotShift + headroom_, query.mask, scratch_.slopes[q]);
-            *reinterpret_cast<Int16s*>(scratch_.weights[q]) = pack_lower(weights.values.half[0], weights.values.half[1]);
+            const KeyWeights weights =
+                logits.weigh(query.scores, kDotShift + headroom_, query.mask, scratch_.slopes[q]);
+            *reinterpret_cast<Int16s*>(scratch_.weights[q]) =
+                pack_lower(weights.values.half[0], weights.values.half[1]);
             query.power = weights.power;
             query.greatest = greater(query.greatest, weights.power);
             const Int32s both = weights.values.half[0] + weights.values.half[1];
@@ -232,22 +240,16 @@ private:
 #pragma nounroll
             for (uint32_t i = 0; i < active_; ++i) {
                 const uint32_t q = scratch_.active[i];
-                const Both term = dot(reloaded(memory_.tile), scratch_.weights[q]);
+                const Both term = dot(*afresh(&memory_.tile), scratch_.weights[q]);
 #pragma unroll
                 for (uint32_t half = 0; half < 2; ++half) {
                     Wide& sum = memory_.sums[q * value_pieces_ + piece][half];
-                    const Int32s power = memory_.queries[q].power + signed_half(memory_.tile.exponent, half) + kDotShift;
+                    const Int32s power =
+                        memory_.queries[q].power + signed_half(memory_.tile.exponent, half) + kDotShift;
                     sum = (sum + Wide::of_integers(term.half[half], power).normalised()).normalised();
                 }
             }
         }
-    }
-
-    /// Keeps the compiler from loading a whole tile before a loop, only to spill it.
-    NPU_INLINE static const Tile& reloaded(const Tile& tile) {
-        const Tile* address = &tile;
-        asm volatile("" : "+r"(address));
-        return *address;
     }
 
     void finish(uint32_t q) {

@@ -18,7 +18,7 @@ NPU_INLINE Wide power_of_two(Int32s x) {
     series = multiply_fractions(series, rest) + fraction(0.2401644492 / 4);
     series = multiply_fractions(series, rest) + fraction(0.6931513119 / 4);
     series = multiply_fractions(series, rest) + fraction(0.25);
-    return {series, (x >> Point) + 127};
+    return {series, (x >> Point) + Wide::kOne};
 }
 
 /// 1 / (1 + 2^-x), for a finite x.
@@ -30,7 +30,7 @@ NPU_INLINE Wide binary_sigmoid(const Wide& x) {
     const Int32s inverse = quarter_over(NPU_HVX(vaddwsat)(small.fixed(30), splat_words(1 << 30)), 3);
     // `inverse` is 2^30 over the sum.
     return {x.mantissa < 0 ? multiply_fractions(inverse, small.mantissa * 2) : inverse >> 1,
-            x.mantissa < 0 ? small.exponent : splat_words(127)};
+            x.mantissa < 0 ? small.exponent : splat_words(Wide::kOne)};
 }
 
 NPU_INLINE Wide silu(const Wide& x) {

@@ -14,6 +14,8 @@ struct Real {
 
     NPU_INLINE static Real of(Int32s bits) { return {bits_as<kernels::Floats>(bits)}; }
     NPU_INLINE static Real of(float value) { return {kernels::splat(value)}; }
+    NPU_INLINE static Real size_of(Int32s bits) { return of(bits & kMagnitudeBits); }
+    [[nodiscard]] NPU_INLINE Int32s size_bits() const { return bits() & kMagnitudeBits; }
     [[nodiscard]] NPU_INLINE Real normalised() const { return *this; }
     [[nodiscard]] NPU_INLINE Int32s bits() const { return bits_as<Int32s>(value); }
 };
@@ -44,8 +46,8 @@ NPU_INLINE Real load_real(const float* from) {
 
 /// a * b * factor, for a positive factor. Leaving the signs aside spares integers three negations.
 NPU_INLINE Int32s scaled_product(Int32s a, Int32s b, const Real& factor) {
-    const Real size = Real::of(a & kMagnitudeBits) * Real::of(b & kMagnitudeBits) * factor;
-    return size.bits() | ((a ^ b) & ~kMagnitudeBits);
+    const Real size = Real::size_of(a) * Real::size_of(b) * factor;
+    return size.size_bits() | ((a ^ b) & kSignBit);
 }
 
 /// The sum of the lanes.

@@ -57,6 +57,14 @@ NPU_INLINE void store_vector(void* to, Int32s value) {
     kernels::store(to, value);
 }
 
+/// The same address, of which the compiler knows nothing. It then loads from there again, rather than keep more vectors
+/// than there are registers.
+template <class T>
+NPU_INLINE const T* afresh(const T* address) {
+    asm volatile("" : "+r"(address));
+    return address;
+}
+
 /// One scalar load, from a multiple of 8.
 NPU_INLINE uint64_t load_two_words(const uint32_t* from) {
     return kernels::load<uint64_t>(__builtin_assume_aligned(from, 8));

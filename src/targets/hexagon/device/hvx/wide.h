@@ -1,5 +1,5 @@
-// Floating point made of HVX's integer instructions. Floats are held as their bits. Subnormal ones count as zero, and a
-// result is within one unit in the last place.
+// Floating point made of HVX's integer instructions. Floats are held as their bits. A result is within one unit in the
+// last place, or zero if it would be subnormal.
 #pragma once
 
 #include "targets/hexagon/device/hvx/lanes.h"
@@ -7,6 +7,7 @@
 namespace npu::hexagon {
 
 inline constexpr int32_t kMagnitudeBits = 0x7fffffff;
+inline constexpr int32_t kSignBit = ~kMagnitudeBits;
 inline constexpr int32_t kInfinityBits = 0x7f800000;
 inline constexpr int32_t kNanBits = 0x7fc00000;
 
@@ -20,23 +21,29 @@ consteval int32_t fraction(double value) {
 
 /// A float taken apart: mantissa * 2^(exponent - kBias). When it is normalised, the mantissa has one spare bit.
 struct Wide {
-    static constexpr int32_t kBias = 127 + 29;
+    static constexpr int32_t kOne = 126;  // the exponent of 1
+    static constexpr int32_t kBias = kOne + 29;
 
     Int32s mantissa;
     Int32s exponent;
 
-    /// An infinity or a NaN is taken for a number above 2^128.
-    NPU_INLINE static Wide of_finite(Int32s bits) {
-        const Int32s exponent = (bits & kMagnitudeBits) >> 23;
-        const Int32s size = exponent > 0 ? Int32s(Uint32s(bits) << 6 & 0x1fffffc0U) | 1 << 29 : Int32s{};
-        return {bits < 0 ? -size : size, exponent};
+    /// Its size. An infinity or a NaN is taken for a number above 2^128.
+    NPU_INLINE static Wide size_of_finite(Int32s bits) {
+        // One less than the field leaves a normal number its leading bit, and gives a subnormal one its true exponent.
+        const Int32s field = NPU_HVX(vsubuhsat)(bits & kInfinityBits, splat_words(1 << 23));
+        return {Int32s(Uint32s(bits - field) << 6), NPU_HVX(vasrw)(field, 23)};
     }
 
-    NPU_INLINE static Wide of(Int32s bits) {
-        const Wide value = of_finite(bits);
-        return {value.mantissa, value.exponent == 255 ? splat_words(kNotFinite) : value.exponent};
+    NPU_INLINE static Wide size_of(Int32s bits) {
+        const Wide size = size_of_finite(bits);
+        return {size.mantissa, size.exponent == 254 ? splat_words(kNotFinite) : size.exponent};
     }
 
+    /// Negated in the lanes where `sign` is negative.
+    [[nodiscard]] NPU_INLINE Wide with_sign(Int32s sign) const { return {sign < 0 ? -mantissa : mantissa, exponent}; }
+
+    NPU_INLINE static Wide of_finite(Int32s bits) { return size_of_finite(bits).with_sign(bits); }
+    NPU_INLINE static Wide of(Int32s bits) { return size_of(bits).with_sign(bits); }
     NPU_INLINE static Wide of(float value) { return of(splat_words(bits_as<int32_t>(value))); }
 
     /// value * 2^power
@@ -47,20 +54,24 @@ struct Wide {
         return {shift_left(mantissa, shift), exponent - shift};
     }
 
-    /// The mantissa is above -2^31. What is too large gives an infinity.
-    [[nodiscard]] NPU_INLINE Int32s finite_bits() const {
-        const Int32s size = NPU_HVX(vabsw)(mantissa);
-        const Int32s shift = spare_bits(size);
-        const Int32s field = lesser(exponent - shift, splat_words(254));  // the leading bit adds one
-        const auto rounded = Int32s((Uint32s(shift_left(size, shift)) + 0x40) >> 7);
-        const Int32s bits =
-            lesser<Int32s>(NPU_HVX(vaddwsat)(Int32s(Uint32s(field) << 23), rounded), splat_words(kInfinityBits));
-        return ((field | (size - 1)) < 0 ? Int32s{} : bits) | (mantissa & ~kMagnitudeBits);
+    /// Of a mantissa that is not negative. What is too large gives an infinity.
+    [[nodiscard]] NPU_INLINE Int32s finite_size_bits() const {
+        const Int32s shift = spare_bits(mantissa);
+        const Int32s field = lesser(exponent - shift + 1, splat_words(254));  // the leading bit adds one
+        const auto rounded = Int32s((Uint32s(shift_left(mantissa, shift)) + 0x40) >> 7);
+        const Int32s bits = NPU_HVX(vaddwsat)(Int32s(Uint32s(field) << 23), rounded);
+        return (field | (mantissa - 1)) < 0 ? Int32s{} : lesser(bits, splat_words(kInfinityBits));
     }
 
-    [[nodiscard]] NPU_INLINE Int32s bits() const {
-        return exponent > kNotFinite / 2 ? splat_words(kNanBits) : finite_bits();
+    [[nodiscard]] NPU_INLINE Int32s finite_bits() const {
+        return Wide{NPU_HVX(vabsw_sat)(mantissa), exponent}.finite_size_bits() | (mantissa & kSignBit);
     }
+
+    [[nodiscard]] NPU_INLINE Int32s or_nan(Int32s bits) const {
+        return exponent > kNotFinite / 2 ? splat_words(kNanBits) : bits;
+    }
+    [[nodiscard]] NPU_INLINE Int32s size_bits() const { return or_nan(finite_size_bits()); }
+    [[nodiscard]] NPU_INLINE Int32s bits() const { return or_nan(finite_bits()); }
 
     /// How far `fixed` shifts the mantissa to the left.
     [[nodiscard]] NPU_INLINE Int32s shift_to(int32_t point) const { return exponent - (kBias - point); }
@@ -107,33 +118,37 @@ NPU_INLINE Int32s quarter_over(Int32s x, uint32_t steps) {
 // These three treat infinities, zeros and NaNs as IEEE 754 does, but for the sign of a zero.
 
 NPU_INLINE Int32s add(Int32s a, Int32s b) {
-    const Int32s size_a = a & kMagnitudeBits;
-    const Int32s size_b = b & kMagnitudeBits;
-    const Int32s larger = size_a > size_b ? a : b;
-    const Int32s special = (a ^ b) == ~kMagnitudeBits ? splat_words(kNanBits) : larger;
-    return greater(size_a, size_b) >= kInfinityBits ? special : (Wide::of_finite(a) + Wide::of_finite(b)).finite_bits();
+    const Int32s is_first_larger = (a & kMagnitudeBits) > (b & kMagnitudeBits);
+    const Int32s larger = is_first_larger ? a : b;
+    const Wide large = Wide::size_of_finite(larger);
+    const Wide small = Wide::size_of_finite(is_first_larger ? b : a).with_sign(a ^ b);
+    const Int32s aligned = shift_right(small.mantissa, lesser(large.exponent - small.exponent, splat_words(31)));
+    const Int32s sum = Wide{large.mantissa + aligned, large.exponent}.finite_size_bits() | (larger & kSignBit);
+    const Int32s special = (a ^ b) == kSignBit ? splat_words(kNanBits) : larger;
+    return large.exponent == 254 ? special : sum;
 }
 
 NPU_INLINE Int32s multiply(Int32s a, Int32s b) {
     const Int32s larger = greater(a & kMagnitudeBits, b & kMagnitudeBits);
     const Int32s smaller = lesser(a & kMagnitudeBits, b & kMagnitudeBits);
-    const Int32s special = smaller == 0 ? splat_words(kNanBits) : larger | ((a ^ b) & ~kMagnitudeBits);
-    return larger >= kInfinityBits ? special : (Wide::of_finite(a) * Wide::of_finite(b)).finite_bits();
+    const Int32s special = smaller == 0 ? splat_words(kNanBits) : larger;
+    const Int32s size = (Wide::size_of_finite(larger) * Wide::size_of_finite(smaller).normalised()).finite_size_bits();
+    return (larger >= kInfinityBits ? special : size) | ((a ^ b) & kSignBit);
 }
 
 NPU_INLINE Int32s quotient(Int32s a, Int32s b) {
     const Int32s size_a = a & kMagnitudeBits;
     const Int32s size_b = b & kMagnitudeBits;
-    const Wide top = Wide::of_finite(size_a);
-    const Wide bottom = Wide::of_finite(size_b);
+    const Wide top = Wide::size_of_finite(a).normalised();
+    const Wide bottom = Wide::size_of_finite(b).normalised();
     const Int32s divisor = greater(bottom.mantissa, splat_words(1 << 29)) * 2;
     const Wide ratio = {multiply_fractions(top.mantissa * 2, quarter_over(divisor, 3)),
-                        top.exponent - bottom.exponent + 127};
-    Int32s size = size_b == kInfinityBits ? Int32s{} : ratio.finite_bits();
-    size = ((bottom.exponent == 0) | (size_a == kInfinityBits)) ? splat_words(kInfinityBits) : size;
+                        top.exponent - bottom.exponent + Wide::kOne};
+    Int32s size = size_b == kInfinityBits ? Int32s{} : ratio.finite_size_bits();
+    size = ((size_b == 0) | (size_a == kInfinityBits)) ? splat_words(kInfinityBits) : size;
     const Int32s is_nan = (greater(size_a, size_b) > kInfinityBits) | (lesser(size_a, size_b) == kInfinityBits) |
-                          ((top.exponent | bottom.exponent) == 0);
-    return is_nan ? splat_words(kNanBits) : size | ((a ^ b) & ~kMagnitudeBits);
+                          ((size_a | size_b) == 0);
+    return is_nan ? splat_words(kNanBits) : size | ((a ^ b) & kSignBit);
 }
 
 }  // namespace npu::hexagon

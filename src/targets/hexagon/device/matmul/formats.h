@@ -18,8 +18,10 @@ struct Words {
 
     /// A field of each of a word's bytes.
     [[nodiscard]] NPU_INLINE Uint8s fields(uint32_t word, uint32_t shift, uint32_t bits) const {
-        const auto bytes = Uint8s(shift == 0 ? (*this)[word] : NPU_HVX(vlsrb)((*this)[word], static_cast<int32_t>(shift)));
-        return __builtin_constant_p(shift) && shift + bits == 8 ? bytes : bytes & static_cast<uint8_t>((1U << bits) - 1);
+        const auto bytes =
+            Uint8s(shift == 0 ? (*this)[word] : NPU_HVX(vlsrb)((*this)[word], static_cast<int32_t>(shift)));
+        return __builtin_constant_p(shift) && shift + bits == 8 ? bytes
+                                                                : bytes & static_cast<uint8_t>((1U << bits) - 1);
     }
 
     /// A field of one byte, as a number.
@@ -28,7 +30,9 @@ struct Words {
     }
 
     /// 32 codes in four words, of which the low nibbles come first.
-    [[nodiscard]] NPU_INLINE Uint8s nibbles(uint32_t word, uint32_t j) const { return fields(word + j % 4, j / 4 % 2 * 4, 4); }
+    [[nodiscard]] NPU_INLINE Uint8s nibbles(uint32_t word, uint32_t j) const {
+        return fields(word + j % 4, j / 4 % 2 * 4, 4);
+    }
 
     /// A plane of two-bit fields.
     [[nodiscard]] NPU_INLINE Uint8s two_bits(uint32_t word, uint32_t j) const {
@@ -62,7 +66,9 @@ struct Format {
     static constexpr uint32_t kSpan = kSpanElements;
     static constexpr bool kHasBase = false;
 
-    NPU_INLINE static Scale scale(const Int32s* unit, uint32_t /*block*/) { return scale_of(Int16s(unit[2 * kUnit.words()])); }
+    NPU_INLINE static Scale scale(const Int32s* unit, uint32_t /*block*/) {
+        return scale_of(Int16s(unit[2 * kUnit.words()]));
+    }
 };
 
 /// The scale and the base are the halves of one word.
@@ -73,15 +79,16 @@ struct FormatWithBase : Format<kOwnType, kSumBits, 0, kSpanElements> {
     NPU_INLINE static Scale scale(const Int32s* unit, uint32_t /*block*/) {
         return scale_of(join_lower(unit[2 * kWord], unit[2 * kWord + 1]));
     }
-    NPU_INLINE static Scale base(const Int32s* unit) { return scale_of(join_upper(unit[2 * kWord], unit[2 * kWord + 1])); }
+    NPU_INLINE static Scale base(const Int32s* unit) {
+        return scale_of(join_upper(unit[2 * kWord], unit[2 * kWord + 1]));
+    }
     NPU_INLINE static Int32s base_factor(Words /*words*/, uint32_t /*span*/) { return splat_words(1); }
 };
 
-/// Bits 4j to 4j + 3 of a word, one a byte, and each worth 16.
+/// Those of elements 4j to 4j + 3, each worth 16.
 NPU_INLINE Uint8s fifth_bits(Int32s word, uint32_t j) {
-    // The product copies the four bits to places that are seven apart, where they don't overlap.
-    const Int32s bits = word >> (4 * j) & 15;
-    return Uint8s(Uint32s(bits) * 0x02040810U & 0x10101010U);
+    const uint32_t bit = fifth_bit_of(j);
+    return Uint8s(bit < 4 ? Uint32s(word) << (4 - bit) : Uint32s(word) >> (bit - 4)) & 16;
 }
 
 struct Q40 : Format<Type::Q4_0, 15, 8> {
@@ -121,11 +128,15 @@ struct Mxfp4 : Format<Type::MXFP4, 16, 128> {
 };
 
 struct Iq4Xs : Format<Type::IQ4_XS, 27, 128> {
-    NPU_INLINE static Uint8s codes(Words words, uint32_t j) { return look_up(kIq4Codes, words.nibbles(2 + j / 8 * 4, j)); }
+    NPU_INLINE static Uint8s codes(Words words, uint32_t j) {
+        return look_up(kIq4Codes, words.nibbles(2 + j / 8 * 4, j));
+    }
     NPU_INLINE static Int32s factor(Words words, uint32_t span) {
         return words.field(4, 4 * span, 4) + (words.field(2, 2 * span, 2) << 4) - 32;
     }
-    NPU_INLINE static Scale scale(const Int32s* unit, uint32_t /*block*/) { return scale_of(join_lower(unit[0], unit[1])); }
+    NPU_INLINE static Scale scale(const Int32s* unit, uint32_t /*block*/) {
+        return scale_of(join_lower(unit[0], unit[1]));
+    }
 };
 
 struct Q2K : FormatWithBase<Type::Q2_K, 21, 20, 16> {
@@ -148,7 +159,8 @@ template <Type kOwnType, uint32_t kSumBits>
 struct SixBitFactors : FormatWithBase<kOwnType, kSumBits, 0> {
     NPU_INLINE static Int32s six_bits(Words words, uint32_t span, uint32_t which) {
         const uint32_t byte = 4 + 4 * which + span % 4;
-        return span < 4 ? words.field(byte, 0, 6) : words.field(8 + span, 4 * which, 4) + (words.field(byte, 6, 2) << 4);
+        return span < 4 ? words.field(byte, 0, 6)
+                        : words.field(8 + span, 4 * which, 4) + (words.field(byte, 6, 2) << 4);
     }
     NPU_INLINE static Int32s factor(Words words, uint32_t span) { return six_bits(words, span, 0); }
     NPU_INLINE static Int32s base_factor(Words words, uint32_t span) { return -six_bits(words, span, 1); }

@@ -28,7 +28,9 @@ NPU_INLINE Int32s pairwise_sum(Int32s a, Int32s b) {
         if (step >= steps) {
             return Int32s{};
         }
-        const auto size = [&](uint32_t i) { return load_vector(values + step * kStep + i * kWordLanes) & kMagnitudeBits; };
+        const auto size = [&](uint32_t i) {
+            return load_vector(values + step * kStep + i * kWordLanes) & kMagnitudeBits;
+        };
         return pairwise_greatest(pairwise_greatest(size(0), size(1)), pairwise_greatest(size(2), size(3)));
     };
     const auto of_two = [&](uint32_t step) { return pairwise_greatest(of_step(step), of_step(step + 1)); };
@@ -36,7 +38,7 @@ NPU_INLINE Int32s pairwise_sum(Int32s a, Int32s b) {
 }
 
 NPU_INLINE Int32s leading_bit_on_top(Int32s bits) {
-    return Int32s(Uint32s(bits) << 8) | ~kMagnitudeBits;
+    return Int32s(Uint32s(bits) << 8) | kSignBit;
 }
 
 /// Floats as fractions of 2^(top - 127), where `top`, in the lower halves, is above each one's exponent.
@@ -69,20 +71,25 @@ NPU_INLINE void store_in_both_halves(uint32_t (&to)[kWordLanes], Int32s values) 
     // The upper half turns a fraction into a code times 2^23, and the lower one is for `to_fractions`.
     const Int32s inverse = quarter_over(fractions, 2);
     alignas(kVectorBytes) int32_t controls[kWordLanes];
-    *reinterpret_cast<Int32s*>(controls) = ((inverse + (inverse - (inverse >> 6)) + 0x8000) & ~0xffff) | (exponents + 1);
+    *reinterpret_cast<Int32s*>(controls) =
+        ((inverse + (inverse - (inverse >> 6)) + 0x8000) & ~0xffff) | (exponents + 1);
 
     auto* const codes = reinterpret_cast<Int32s*>(group.codes);
     for (uint32_t step = 0; step < steps; ++step) {
         const auto scaled = [&](uint32_t i) {
             const Int32s control = splat_words(controls[4 * step + i]);
-            return multiply_by_upper(to_fractions(load_vector(values + step * kStep + i * kWordLanes), control), control);
+            return multiply_by_upper(to_fractions(load_vector(values + step * kStep + i * kWordLanes), control),
+                                     control);
         };
         const auto rounded = [&](uint32_t i) { return (pack_upper(scaled(i), scaled(i + 1)) + 64) >> 7; };
         codes[step] = pack_lower(rounded(0), rounded(2));
     }
-    const auto of_four = [&](uint32_t step) -> Int32s { return NPU_HVX(vrmpybusv)(splat_words(0x01010101), codes[step]); };
+    const auto of_four = [&](uint32_t step) -> Int32s {
+        return NPU_HVX(vrmpybusv)(splat_words(0x01010101), codes[step]);
+    };
     const auto of_sixteen = [&](uint32_t step) {
-        return pairwise_sum(pairwise_sum(of_four(step), of_four(step + 1)), pairwise_sum(of_four(step + 2), of_four(step + 3)));
+        return pairwise_sum(pairwise_sum(of_four(step), of_four(step + 1)),
+                            pairwise_sum(of_four(step + 2), of_four(step + 3)));
     };
     static_assert(kMostSteps == 8);
     *reinterpret_cast<Int16s*>(group.sums) = pack_lower(of_sixteen(0), of_sixteen(4));

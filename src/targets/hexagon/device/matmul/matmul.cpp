@@ -50,7 +50,8 @@ public:
         uint32_t group = team_.worker;
         for (uint32_t rows = input.rows(); rows > 0; --rows, input.advance(at), column += groups_, group -= groups_) {
             for (; group < groups_; group += team_.workers) {
-                round_group(weights_.type, input.row(at), group << group_shift_, depth_of(group), column[group], team_.scratch);
+                round_group(weights_.type, input.row(at), group << group_shift_, depth_of(group), column[group],
+                            team_.scratch);
             }
         }
     }
@@ -125,7 +126,8 @@ private:
                 multiply_panel(gate, rows, memory_.gates);
             }
             finish_panel(team_, call_, task_,
-                         {memory_.products, gate.present() ? memory_.gates : nullptr, power, matrix_.i1, rows, places_, columns_});
+                         {memory_.products, gate.present() ? memory_.gates : nullptr, power, matrix_.i1, rows, places_,
+                          columns_});
         }
         next_panel_ -= panels;
         if (columns_ == kBatch && team_.worker == 0) {
@@ -185,9 +187,8 @@ private:
 
     /// Lanes without a row keep whatever they held, and their results are not stored.
     [[gnu::noinline]] void pack_chunk(const Tensor& matrix, const uint8_t* from, uint32_t rows, uint32_t units) {
-        const Unit unit = unit_;
         for (uint32_t row = 0; row < rows; ++row) {
-            pack_row(unit, from + row * matrix.stride[1], row, units, reinterpret_cast<uint8_t*>(memory_.units));
+            pack_row(unit_, from + row * matrix.stride[1], row, units, reinterpret_cast<uint8_t*>(memory_.units));
         }
     }
 

@@ -58,7 +58,8 @@ private:
 
     NPU_INLINE void multiply_span(const Int32s* unit, uint32_t block, uint32_t span, Both (&dots)[Columns]) const {
         for_each_column([&](uint32_t c) {
-            const Int32s start = Format::kOffset != 0 ? dot_shorts(splat_shorts(-Format::kOffset), input_sum(c, span)) : Int32s{};
+            const Int32s start =
+                Format::kOffset != 0 ? dot_shorts(splat_shorts(-Format::kOffset), input_sum(c, span)) : Int32s{};
             dots[c] = {start, start};
         });
 #pragma unroll
@@ -82,7 +83,8 @@ private:
         constexpr size_t kMantissas = (offsetof(InputGroup, mantissas) - offsetof(InputGroup, sums)) / 4;
         constexpr size_t kExponents = (offsetof(InputGroup, exponents) - offsetof(InputGroup, sums)) / 4;
         for_each_column([&](uint32_t c) {
-            const Int32s factor = NPU_HVX(vmpyhsrs)(Int32s(scale.mantissa), static_cast<int32_t>(blocks_[c][kMantissas]));
+            const Int32s factor =
+                NPU_HVX(vmpyhsrs)(Int32s(scale.mantissa), static_cast<int32_t>(blocks_[c][kMantissas]));
             sums_[c].add({multiply_by_upper(shift_left(terms[c].half[0], raise_), Int32s(join_lower(factor, factor))),
                           multiply_by_upper(shift_left(terms[c].half[1], raise_), factor)},
                          scale.exponent + Int16s(splat_words(static_cast<int32_t>(blocks_[c][kExponents]))));
@@ -97,7 +99,8 @@ private:
             for (uint32_t half = 0; half < 2; ++half) {
                 const Int32s factor = Format::base_factor(Words{unit + half}, span);
                 for_each_column([&](uint32_t c) {
-                    terms[c].half[half] = dot_shorts(terms[c].half[half], join_lower(factor, factor), input_sum(c, span));
+                    terms[c].half[half] =
+                        dot_shorts(terms[c].half[half], join_lower(factor, factor), input_sum(c, span));
                 });
             }
         }
@@ -112,6 +115,7 @@ private:
 #pragma unroll kSpansAtOnce
             for (uint32_t span = 0; span < kSpans; ++span) {
                 Both dots[Columns];
+                unit = kSpansAtOnce > 1 && span % 2 == 0 ? afresh(unit) : unit;
                 multiply_span(unit, block, span, dots);
 #pragma unroll
                 for (uint32_t half = 0; half < 2; ++half) {

@@ -39,18 +39,21 @@ float inverse_deviation(float squares, uint32_t length, float epsilon) {
     const float* const input = row.input;
     const float* const scale = row.scale;
     const float squares = sum_over(row.length, [=](uint32_t first) {
-        const Real size = Real::of(load_vector(input + first) & kMagnitudeBits);
+        const Real size = Real::size_of(load_vector(input + first));
         return size * size;
     });
     const Real factor = Real::of(inverse_deviation(squares, row.length, epsilon));
-    store_each(row.out, row.length, [=](uint32_t first) { return scaled_product(load_vector(input + first), load_vector(scale + first), factor); });
+    store_each(row.out, row.length, [=](uint32_t first) {
+        return scaled_product(load_vector(input + first), load_vector(scale + first), factor);
+    });
 }
 
 [[gnu::noinline, gnu::flatten]] void any_norm(const NormedRow& row, const NormParameters& parameters) {
     float mean = 0;
     if (parameters.centred != 0) {
         // Halved mantissas leave room for the sum of a pair.
-        const float sum = sum_over(row.length, [&](uint32_t first) { return load_real(row.input + first) * Real::of(1.0F); });
+        const float sum =
+            sum_over(row.length, [&](uint32_t first) { return load_real(row.input + first) * Real::of(1.0F); });
         mean = kernels::divide(sum, static_cast<float>(row.length));
     }
     const Real centre = Real::of(mean);

@@ -25,7 +25,7 @@ void combine_floats(Arithmetic arithmetic, const float* a, const float* b, float
     switch (arithmetic) {
     case Arithmetic::Add: add_floats(a, b, out, count); break;
     case Arithmetic::Subtract:
-        map_two(a, b, out, count, [](Int32s x, Int32s y) { return add(x, y ^ ~kMagnitudeBits); });
+        map_two(a, b, out, count, [](Int32s x, Int32s y) { return add(x, y ^ kSignBit); });
         break;
     case Arithmetic::Multiply: map_two(a, b, out, count, [](Int32s x, Int32s y) { return multiply(x, y); }); break;
     case Arithmetic::Divide: map_two(a, b, out, count, [](Int32s x, Int32s y) { return quotient(x, y); }); break;
