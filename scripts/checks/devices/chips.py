@@ -103,6 +103,7 @@ HEXAGON = Chip(
         "-fvisibility=hidden",
         "-fno-math-errno",
         "-mllvm=-spill-func-threshold=99",
+        "-mllvm=-hexagon-vector-combine=false",
         "-DNPU_PLATFORM_HEADER=<targets/hexagon/device/hvx/platform.h>",
         "-DNPU_ISA=hexagon",
         "-DNPU_LANES=1",

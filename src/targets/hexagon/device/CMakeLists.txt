@@ -5,11 +5,13 @@ include(kernels.cmake)
 # npu-hexagon-NAME as npu::hexagon::NAME_module(). The flags choose the architecture, the lanes and the platform.
 function(npu_hexagon_module name)
   get_property(portable GLOBAL PROPERTY NPU_KERNEL_SOURCES)
-  # Registers are saved in line, since the shared routines for that are in compiler-rt.
+  # Registers are saved in line, since the shared routines for that are in compiler-rt. The vector combiner would turn
+  # each unaligned load into several instructions.
   npu_compile_hexagon(objects NAME hexagon_${name}
     SOURCES ${portable} ${hvx_kernels}
       service/arithmetic.cpp service/bytes.cpp service/crew.cpp service/resources.cpp service/service.cpp
     ${ARGN} FLAGS -mhvx-length=128b -fPIC -fvisibility=hidden -mllvm=-spill-func-threshold=99
+      -mllvm=-hexagon-vector-combine=false
       -I${PROJECT_SOURCE_DIR}/src -DNPU_ISA=hexagon)
   set(library ${CMAKE_CURRENT_BINARY_DIR}/libggml-npu-dsp-${name}.so)
   set(embed ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)

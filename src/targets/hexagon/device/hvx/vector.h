@@ -94,11 +94,14 @@ NPU_INLINE void store_bytes(void* to, Int32s value, uint32_t count) {
 template <class Compute>
 NPU_INLINE void store_each(float* out, uint32_t count, Compute compute) {
     uint32_t first = 0;
-    // Two at once, since one alone is a chain that leaves most of each packet empty.
-    for (; first + 2 * kWordLanes <= count; first += 2 * kWordLanes) {
-        const Both values = {compute(first), compute(first + kWordLanes)};
-        store_vector(out + first, values.half[0]);
-        store_vector(out + first + kWordLanes, values.half[1]);
+    // Four at once, since one alone is a chain that leaves most of each packet empty.
+    for (uint32_t rounds = count / (4 * kWordLanes); rounds > 0; --rounds, first += 4 * kWordLanes) {
+        const Int32s values[] = {compute(first), compute(first + kWordLanes), compute(first + 2 * kWordLanes),
+                                 compute(first + 3 * kWordLanes)};
+#pragma unroll
+        for (uint32_t i = 0; i < 4; ++i) {
+            store_vector(out + first + i * kWordLanes, values[i]);
+        }
     }
 #pragma nounroll
     for (; first < count; first += kWordLanes) {
