@@ -4,6 +4,7 @@ set(sources
   formats/decode.cpp formats/encode.cpp formats/rows.cpp
   math/functions.cpp
   ops/arrange.cpp ops/attention.cpp ops/convolution.cpp ops/copy.cpp ops/elementwise.cpp ops/im2col.cpp
-  ops/indexed_rows.cpp ops/matmul.cpp ops/recurrence.cpp ops/reduce.cpp ops/rope.cpp ops/solve.cpp ops/sort.cpp)
+  ops/indexed_rows.cpp ops/matmul.cpp ops/pool.cpp ops/recurrence.cpp ops/reduce.cpp ops/resample.cpp ops/rope.cpp
+  ops/solve.cpp ops/sort.cpp ops/sparse_attention.cpp ops/streams.cpp)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set_property(GLOBAL PROPERTY NPU_KERNEL_SOURCES ${sources})

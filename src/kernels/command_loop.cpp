@@ -43,6 +43,7 @@ void run_portable(Team& team, const Invocation& call) {
     case Op::Norm: norm(team, call); break;
     case Op::SumRows: sum_rows(team, call); break;
     case Op::SoftMax: soft_max(team, call); break;
+    case Op::InverseRope:
     case Op::Rope: rope(team, call); break;
     case Op::GetRows: get_rows(team, call); break;
     case Op::SetRows: set_rows(team, call); break;
@@ -68,6 +69,20 @@ void run_portable(Team& team, const Invocation& call) {
     case Op::GatedDelta: gated_delta(team, call); break;
     case Op::Wkv6: wkv6(team, call); break;
     case Op::Wkv7: wkv7(team, call); break;
+    case Op::Argmax: argmax(team, call); break;
+    case Op::AddRows: add_rows(team, call); break;
+    case Op::Ramp: ramp(team, call); break;
+    case Op::LeakyRelu: leaky_relu(team, call); break;
+    case Op::Xielu: xielu(team, call); break;
+    case Op::DepthwiseConvolution: depthwise_convolution(team, call); break;
+    case Op::VolumeConvolution: volume_convolution(team, call); break;
+    case Op::Pool: pool(team, call); break;
+    case Op::Resample: resample(team, call); break;
+    case Op::ScoreKeys: score_keys(team, call); break;
+    case Op::SparseMask: sparse_mask(team, call); break;
+    case Op::MergeStreams: merge_streams(team, call); break;
+    case Op::MixStreams: mix_streams(team, call); break;
+    case Op::Sinkhorn: sinkhorn(team, call); break;
     }
 }
 

@@ -10,6 +10,14 @@ struct Range {
     uint32_t begin, end;
 };
 
+/// The part of `within` that lies from `begin` to `end`.
+NPU_INLINE Range clip(int64_t begin, int64_t end, Range within) {
+    const auto inside = [&](int64_t place) {
+        return static_cast<uint32_t>(lesser<int64_t>(greater<int64_t>(place, within.begin), within.end));
+    };
+    return {inside(begin), inside(greater(begin, end))};
+}
+
 /// Where part `part` of `parts` nearly equal ones starts.
 NPU_INLINE uint32_t even_cut(uint32_t count, uint32_t part, uint32_t parts) {
     return part * (count / parts) + lesser(part, count % parts);

@@ -74,8 +74,10 @@ struct Tensor {
         return type == Type::I64 ? load<int64_t>(at) : load<int32_t>(at);
     }
 
-    /// An element of an F32 vector.
-    [[nodiscard]] NPU_INLINE float real(uint32_t i0) const { return load<float>(data + i0 * stride[0]); }
+    /// An element of an F32 tensor.
+    [[nodiscard]] NPU_INLINE float real(uint32_t i0, uint32_t i1 = 0, uint32_t i2 = 0) const {
+        return load<float>(data + i0 * stride[0] + i1 * stride[1] + i2 * stride[2]);
+    }
 };
 
 struct Invocation {

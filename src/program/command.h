@@ -29,24 +29,39 @@ enum class Op : uint16_t {
     Argsort,    // x
     TopK,       // x
     Fill,
-    ClampedGlu,        // gate, up
-    Mean,              // x. Of each row.
-    CumulativeSum,     // x. Along each row.
-    L2Norm,            // x
-    GroupNorm,         // x
-    Concatenate,       // x, y
-    Pad,               // x. Surrounds it with zeros, or with itself repeated.
-    Band,              // x. Keeps some diagonals of each matrix, and gives zeros elsewhere.
-    Overlay,           // base, patch. The base is a vector, of which the patch replaces some elements.
-    SolveTriangular,   // a, b. Gives the x for which lower_triangle(a) * x = b.
-    Convolution,       // kernels (width, height, channel, output channel), image (width, height, channel, batch)
-    ShortConvolution,  // x (time, channel, sequence), taps (time, channel). Gives (channel, time, sequence).
-    SelectiveScan,     // see scan_slot
-    GatedDelta,        // see delta_slot
-    Wkv6,              // see wkv_slot
-    Wkv7,              // see wkv_slot
+    ClampedGlu,            // gate, up
+    Mean,                  // x. Of each row.
+    CumulativeSum,         // x. Along each row.
+    L2Norm,                // x
+    GroupNorm,             // x
+    Concatenate,           // x, y
+    Pad,                   // x. Surrounds it with zeros, or with itself repeated.
+    Band,                  // x. Keeps some diagonals of each matrix, and gives zeros elsewhere.
+    Overlay,               // base, patch. The base is a vector, of which the patch replaces some elements.
+    SolveTriangular,       // a, b. Gives the x for which lower_triangle(a) * x = b.
+    Convolution,           // kernels (width, height, channel, output channel), image (width, height, channel, batch)
+    ShortConvolution,      // x (time, channel, sequence), taps (time, channel). Gives (channel, time, sequence).
+    SelectiveScan,         // see scan_slot
+    GatedDelta,            // see delta_slot
+    Wkv6,                  // see wkv_slot
+    Wkv7,                  // see wkv_slot
+    InverseRope,           // x, positions, [factors]. Turns the other way.
+    Argmax,                // x. Of each row; the last one if there are several.
+    AddRows,               // x, table, indices. Adds to each row the table's row of its index, or nothing for -1.
+    Ramp,                  // Each row is its columns' numbers, scaled.
+    LeakyRelu,             // x
+    Xielu,                 // x
+    DepthwiseConvolution,  // kernels (width, height, 1, channel), image (width, height, channel, batch)
+    VolumeConvolution,     // kernels, image. See VolumeParameters.
+    Pool,                  // image
+    Resample,              // image
+    ScoreKeys,             // see score_slot
+    SparseMask,            // see sparse_mask_slot
+    MergeStreams,          // streams (element, stream, token), weights. See MergeParameters.
+    MixStreams,            // see mix_slot
+    Sinkhorn,              // logits (element of a matrix, token), scale, bias. See SinkhornParameters.
 };
-inline constexpr uint32_t kOpCount = static_cast<uint32_t>(Op::Wkv7) + 1;
+inline constexpr uint32_t kOpCount = static_cast<uint32_t>(Op::Sinkhorn) + 1;
 
 /// normalise(x) * [scale] + [bias]
 namespace norm_slot {
@@ -98,11 +113,34 @@ namespace wkv_slot {
 inline constexpr uint32_t kBonus = 5, kProbes = 5, kUpdates = 6;
 }
 
+/// score = mask + the sum over heads of weight * relu(query . key). The queries are (element, head, token, batch), the
+/// keys (element, 1, key, batch), the weights (head, token, 1, batch), and the mask and the scores (key, token, 1,
+/// batch).
+namespace score_slot {
+inline constexpr uint32_t kQueries = 0, kKeys = 1, kWeights = 2, kMask = 3;
+}
+
+/// Each row keeps the mask's columns that its picks and [extras] name, and is -infinity elsewhere. With [blocks], a
+/// pick names a row of those, which lists columns. With [scores], a pick counts only if its score is above -infinity.
+/// An index that is out of range is padding.
+namespace sparse_mask_slot {
+inline constexpr uint32_t kMask = 0, kPicks = 1, kScores = 2, kBlocks = 3, kExtras = 4;
+}
+
+/// stream[i] = shares[i] * update + the sum over j of mixing[i, j] * stream[j], for each token. The streams are
+/// (element, stream, token). Without [mixing], each stream keeps to itself.
+namespace mix_slot {
+inline constexpr uint32_t kUpdate = 0, kStreams = 1, kShares = 2, kMixing = 3;
+}
+
 inline constexpr uint32_t kMaxSources = 8;
 inline constexpr uint32_t kAbsent = 0xffffffff;
 
-/// Rope, Attention and the recurrences keep a head in scratch memory.
+/// Rope, Attention, ScoreKeys and the recurrences keep a head in scratch memory.
 inline constexpr uint32_t kMaxHeadSize = 2048;
+
+/// Sinkhorn keeps a square matrix there.
+inline constexpr uint32_t kMaxStreams = 64;
 
 namespace command_flag {
 /// Every worker finishes all earlier commands before any starts this one.

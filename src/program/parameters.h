@@ -44,6 +44,14 @@ struct ClampedGluParameters {
     float bias;
 };
 
+/// slope * x, plus above * x^2 for a positive x, and else below * (e^min(x, limit) - 1 - x).
+struct XieluParameters {
+    float below;
+    float above;
+    float slope;
+    float limit;
+};
+
 struct ScaleParameters {
     float factor;
     float bias;
@@ -114,13 +122,14 @@ struct RopeParameters {
     float magnitude;
 };
 
-/// Index 0 is along the width and 1 along the height.
+/// The axes are the width, the height and the depth. After its axes the image has channels and batches, and the result
+/// batches. With three axes, those share dimension 3 with what comes before them.
 struct Im2colParameters {
-    int32_t stride[2];
-    int32_t padding[2];
-    int32_t dilation[2];
-    uint32_t kernel[2];
-    uint32_t two_dimensional;
+    int32_t stride[3];
+    int32_t padding[3];
+    int32_t dilation[3];
+    uint32_t kernel[3];  // 1 beyond the axes
+    uint32_t axes;
 };
 
 /// Index 0 is along the width and 1 along the height.
@@ -128,6 +137,56 @@ struct ConvolutionParameters {
     uint32_t stride[2];
     uint32_t padding[2];
     uint32_t dilation[2];
+};
+
+/// The kernels are (width, height, depth, channel and output channel), the image is (width, height, depth, channel and
+/// batch), and the result (width, height, depth, output channel and batch).
+struct VolumeParameters {
+    ConvolutionParameters plane;
+    uint32_t stride, padding, dilation;  // along the depth
+    uint32_t channels;
+};
+
+enum class Pooling : uint32_t {
+    Maximum,
+    Mean,        // the padding counts as zeros
+    MeanInside,  // the padding does not count
+};
+
+/// Index 0 is along the width and 1 along the height.
+struct PoolParameters {
+    Pooling kind;
+    uint32_t size[2];
+    uint32_t stride[2];
+    uint32_t padding[2];
+};
+
+enum class Filter : uint32_t {
+    Nearest,  // ignores the offset, and rounds down
+    Linear,
+    Cubic,
+    Antialiased,  // Linear, widened to a pixel of the result where that is larger
+};
+
+/// Result i lies at pixel (i + offset) / scale - offset of the image.
+struct ResampleParameters {
+    Filter filter;  // of dimensions 0 and 1; the others take the nearest
+    float scale[4];
+    float offset;
+};
+
+/// scale * the sum of the streams, each times its weight. The weights are (stream, token). If `gated`, they have the
+/// streams' shape, and go through a sigmoid.
+struct MergeParameters {
+    float scale;
+    uint32_t gated;
+};
+
+/// Makes a matrix whose rows and columns add up to 1: the softmax of each row of scale * logits + bias, plus epsilon,
+/// with its columns normalised. Each further round normalises the rows and then the columns.
+struct SinkhornParameters {
+    float epsilon;  // also added to each sum
+    uint32_t rounds;
 };
 
 /// The snapshots are the states after each of the last tokens. Those for which there is no token are not written.
@@ -145,7 +204,8 @@ union Parameters {
     float value;            // Fill
     float epsilon;          // L2Norm: the least length that a row is divided by
     uint32_t dimension;     // Concatenate
-    ScaleParameters scale;
+    float slope;            // LeakyRelu: below zero
+    ScaleParameters scale;  // Scale, Ramp
     ClampParameters clamp;
     NormParameters norm;
     LogitParameters logits;
@@ -159,6 +219,12 @@ union Parameters {
     OverlayParameters overlay;
     ConvolutionParameters convolution;
     RecurrenceParameters recurrence;
+    XieluParameters xielu;
+    VolumeParameters volume;
+    PoolParameters pool;
+    ResampleParameters resample;
+    MergeParameters merge;
+    SinkhornParameters sinkhorn;
 };
 static_assert(sizeof(Parameters) == sizeof(Parameters::words));
 

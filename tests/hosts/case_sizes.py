@@ -4,8 +4,8 @@ import re
 from math import prod
 
 # Products and attention count multiply-adds, which cost far more in the scalar kernels: those of
-# the recurrences, and of attention through row indices. Any other op counts the elements of its
-# largest tensor. Each limit is tens of seconds of simulation.
+# the recurrences, the indexer, CONV_3D, and attention through row indices. Any other op counts the
+# elements of its largest tensor. Each limit is tens of seconds of simulation.
 MOST_MULTIPLY_ADDS = 2**31
 MOST_IN_SCALAR_CODE = 2**27
 MOST_ELEMENTS = 2**24
@@ -20,6 +20,10 @@ def is_too_large_to_simulate(parameters):
     def product(*names):
         return prod(sizes.get(name, 1) for name in names)
 
+    if {"hsk", "nm"} <= sizes.keys():
+        return product("hsk", "nh", "kv", "nb", "ns") > MOST_IN_SCALAR_CODE
+    if "KD" in sizes:
+        return product("N", "IC", "ID", "IH", "IW", "OC", "KD", "KH", "KW") > MOST_IN_SCALAR_CODE
     if "hsk" in sizes:
         heads = sizes["hsk"] + sizes.get("hsv", 0)
         return heads * product("nh", "nr23", "kv", "nb") > MOST_MULTIPLY_ADDS

@@ -42,6 +42,28 @@ SLICES = {
     ),
     "solving": ("", {"SOLVE_TRI": 23}),
     "convolutions": (r"^(?!ne_input=\[256,256)", {"CONV_2D": 1800}),
+    "images": (
+        r"^(?!.*(\[512,512|,1024,|ne_tgt=\[156))",
+        {"POOL_1D": 205, "POOL_2D": 130, "UPSCALE": 12, "CONV_1D_DW": 8, "CONV_2D_DW": 7},
+    ),
+    "volumes": (
+        r"^N=[23],IC=(3|5|8|16),.*,OC=([4-9]|\d\d),|\[10,10,10,9\]|=1,s0=3,s1=1,s2=3,p0=0,",
+        {"CONV_3D": 40, "IM2COL_3D": 60},
+    ),
+    "sparse-attention": (
+        r"^(?!hsk=.*(nb=512|nb=1024|kv=6[34]))",
+        {"LIGHTNING_INDEXER": 100, "TOP_K_MASK": 34},
+    ),
+    "streams": (r"^(?!n_embd=4096)", {"DSV4_HC_PRE": 14, "DSV4_HC_POST": 7, "DSV4_HC_COMB": 10}),
+    "rare": (
+        r"^(?!.*(\[1024,1024|stop=1048576|,n_token=129))",
+        {"ARGMAX": 6, "ADD_ID": 43, "ARANGE": 8, "ROLL": 6, "LEAKY_RELU": 6, "XIELU": 5},
+    ),
+    "inverse-rope": (r"ne_a=\[\d+,\d+,2,1\],.*,v=0", {"ROPE_BACK": 115}),
+    "four-bit-inputs": (
+        "mxfp4",
+        {"MUL_MAT_W4A8": 2, "MUL_MAT_W4A4": 1, "MUL_MAT_ID_W4A8": 1, "MUL_MAT_ID_W4A4": 1},
+    ),
     "recurrences": (
         r"^(?!.*n_seq_tokens=([2-9]\d\d|\d{4}))",
         {"SSM_CONV": 67, "SSM_SCAN": 11, "RWKV_WKV6": 4, "RWKV_WKV7": 5, "GATED_DELTA_NET": 50}

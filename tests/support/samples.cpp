@@ -18,13 +18,13 @@ Type real_type(uint32_t variant) {
     return static_cast<Type>(variant % (static_cast<uint32_t>(Type::MXFP4) + 1));
 }
 
-void add_rope(Workbench& bench, uint32_t variant) {
+void add_rope(Workbench& bench, Op op, uint32_t variant) {
     Parameters parameters = {};
     parameters.rope = {static_cast<RopeMode>(variant % 5), 2, 12, {3, 3, 4, 2}, 0.7F, 1, 0.5F, 1, 0.2F, 1};
     std::vector<TensorId> sources = {bench.random(Type::F32, {32, 3, 5}), bench.integers({20}, counting(20, 50)),
                                      bench.floats(Type::F32, {12}, std::vector<float>(12, 2))};
-    if (variant % 2 == 0) {
-        bench.step(Op::Rope, bench.empty(Type::F16, {32, 3, 5}), sources, parameters);
+    if (variant % 2 == 0 || op == Op::InverseRope) {
+        bench.step(op, bench.empty(Type::F16, {32, 3, 5}), sources, parameters);
     } else {
         sources.push_back(bench.integers({5}, counting(5, 7)));
         bench.step(Op::Rope, bench.empty(Type::Q8_0, {96, 7}), sources, parameters);
@@ -62,11 +62,53 @@ void add_attention(Workbench& bench, uint32_t variant) {
 }
 
 void add_im2col(Workbench& bench, uint32_t variant) {
-    Parameters parameters = {};
-    const bool planar = variant % 2 == 0;
-    parameters.im2col = {{2, 1}, {1, 1}, {1, 2}, {3, planar ? 2U : 1U}, planar ? 1U : 0U};
-    const TensorId image = bench.random(Type::F32, planar ? Shape{9, 6, 3, 2} : Shape{9, 3, 2});
-    bench.step(Op::Im2col, bench.empty(Type::F16, planar ? Shape{18, 5, 6, 2} : Shape{9, 5, 2}), {image}, parameters);
+    constexpr std::array<Shape, 3> kImages = {{{9, 3, 2}, {9, 6, 3, 2}, {9, 6, 4, 6}}};
+    constexpr std::array<Shape, 3> kResults = {{{9, 5, 2}, {18, 5, 6, 2}, {36, 5, 6, 6}}};
+    const uint32_t axes = 1 + variant % 3;
+    bench.step(Op::Im2col, bench.empty(Type::F16, kResults.at(axes - 1)),
+               {bench.random(Type::F32, kImages.at(axes - 1))},
+               {.im2col = {{2, 1, 2}, {1, 1, 1}, {1, 2, 1}, {3, axes > 1 ? 2U : 1U, axes > 2 ? 2U : 1U}, axes}});
+}
+
+void add_resample(Workbench& bench, uint32_t variant) {
+    const bool grows = variant % 3 != 0;
+    const Shape shape = grows ? Shape{50, 7, 4, 2} : Shape{17, 3, 3, 1};
+    Parameters parameters = {.resample = {static_cast<Filter>(variant % 4), {}, variant % 8 < 4 ? 0.5F : 0}};
+    for (uint32_t d = 0; d < kDimensions; ++d) {
+        parameters.resample.scale[d] = static_cast<float>(shape[d]) / static_cast<float>(kOdd[d]);
+    }
+    bench.step(Op::Resample, bench.empty(Type::F32, shape), {bench.random(Type::F32, kOdd)}, parameters);
+}
+
+/// Some indices of each kind are out of range. The result has infinities, which no other sample's has.
+void add_sparse_mask(Workbench& bench, uint32_t variant) {
+    const auto type = static_cast<Type>(variant % 3);
+    const TensorId mask = bench.random(type, {37, 5});
+    const TensorId picks = bench.integers({4, 5, 3, 2}, counting(120, 11));
+    const TensorId scores = variant % 2 == 0 ? bench.random(Type::F32, {9, 5, 3, 2}) : kAbsent;
+    const TensorId blocks = variant % 4 < 2 ? bench.integers({3, 9}, counting(27, 41)) : kAbsent;
+    const TensorId extras = variant % 8 < 4 ? bench.integers({2, 5, 3, 2}, counting(60, 41)) : kAbsent;
+    bench.step(Op::SparseMask, bench.empty(type, kOdd), {mask, picks, scores, blocks, extras});
+}
+
+void add_streams(Workbench& bench, Op op, uint32_t variant) {
+    const auto type = static_cast<Type>(variant % 3);
+    const uint32_t form = variant % 2;
+    const auto random = [&](Shape shape) { return bench.random(Type::F32, shape); };
+    if (op == Op::MergeStreams) {
+        bench.step(op, bench.empty(type, {300, 5}),
+                   {bench.random(type, {300, 3, 5}), random(form == 1 ? Shape{300, 3, 5} : Shape{3, 5})},
+                   {.merge = {0.5F, form}});
+    } else if (op == Op::MixStreams) {
+        bench.step(op, bench.empty(type, {300, 3, 5}),
+                   {random({300, 5}), bench.random(type, {300, 3, 5}), random({3, 5}),
+                    form == 1 ? random({3, 3, 5}) : kAbsent});
+    } else {
+        const uint32_t size = 3 + form;
+        bench.step(op, bench.empty(type, {size, size, 21}),
+                   {random({size * size, 21}), random({1}), random({size * size})},
+                   {.sinkhorn = {1e-6F, 1 + variant % 4}});
+    }
 }
 
 /// From `low` to `high`, in no order.
@@ -175,7 +217,9 @@ void add_sample(Workbench& bench, Op op, uint32_t variant) {
         break;
     case Op::Unary: add_unary(bench, variant); break;
     case Op::Scale:
+    case Op::LeakyRelu:
     case Op::Clamp: add(floats, kOdd, {odd()}, scaling(-0.5F, 0.25F)); break;
+    case Op::Ramp:
     case Op::Fill: add(floats, kOdd, {}, scaling(3)); break;
     case Op::Glu: add(floats, kOdd, {odd(), odd()}, activation(Activation::Gelu)); break;
     case Op::Norm:
@@ -186,7 +230,8 @@ void add_sample(Workbench& bench, Op op, uint32_t variant) {
     case Op::SoftMax:
         add(Type::F32, kOdd, {odd(), bench.random(Type::F16, {37, 5}), bench.random(Type::F32, {3})}, logits(1, 8));
         break;
-    case Op::Rope: add_rope(bench, variant); break;
+    case Op::InverseRope:
+    case Op::Rope: add_rope(bench, op, variant); break;
     case Op::GetRows:
         add(floats, {256, 5, 2},
             {bench.weights(real_type(variant), {256, 17, 2}), bench.integers({5, 2}, counting(10, 17))});
@@ -221,6 +266,32 @@ void add_sample(Workbench& bench, Op op, uint32_t variant) {
     case Op::GatedDelta:
     case Op::Wkv6:
     case Op::Wkv7: add_recurrence(bench, op, variant); break;
+    case Op::Argmax: add(Type::I32, {1, 21, 3}, {bench.random(Type::F32, {37, 21, 3})}); break;
+    case Op::AddRows:
+        add(floats, kOdd, {odd(), bench.random(floats, {37, 7}), bench.integers({5, 3}, counting(15, 7))});
+        break;
+    case Op::Xielu: add(floats, kOdd, {odd()}, {.xielu = {0.8F, 0.7F, 0.5F, -0.1F}}); break;
+    case Op::DepthwiseConvolution:
+        add(Type::F32, {19, 3, 3, 2}, {bench.random(floats, {3, 2, 1, 3}), bench.random(Type::F32, kOdd)},
+            {.convolution = {{1 + variant % 2, 2}, {2, 1}, {2, 1}}});
+        break;
+    case Op::VolumeConvolution:
+        add(Type::F32, {19, 3, 3, 6}, {bench.random(floats, {3, 2, 2, 6}), bench.random(Type::F32, {37, 5, 3, 4})},
+            {.volume = {{{1 + variant % 2, 2}, {2, 1}, {2, 1}}, 2, 1, 1, 2}});
+        break;
+    case Op::Pool:
+        add(floats, {19, 3, 3, 2}, {odd()}, {.pool = {static_cast<Pooling>(variant / 2 % 3), {3, 2}, {2, 2}, {1, 1}}});
+        break;
+    case Op::Resample: add_resample(bench, variant); break;
+    case Op::ScoreKeys:
+        add(floats, {37, 5, 1, 2},
+            {bench.random(Type::F32, {256, 3, 5, 2}), bench.random(real_type(variant), {256, 1, 37, 2}),
+             bench.random(Type::F32, {3, 5, 1, 2}), bench.random(Type::F16, {37, 5})});
+        break;
+    case Op::SparseMask: add_sparse_mask(bench, variant); break;
+    case Op::MergeStreams:
+    case Op::MixStreams:
+    case Op::Sinkhorn: add_streams(bench, op, variant); break;
     }
 }
 

@@ -190,6 +190,9 @@ double normalised_error(const std::vector<float>& values, const std::vector<floa
     double error = 0;
     double energy = 0;
     for (size_t i = 0; i < reference.size(); ++i) {
+        if (std::isinf(reference[i]) && values.at(i) == reference[i]) {
+            continue;
+        }
         error += std::pow(double{values.at(i)} - reference[i], 2);
         energy += std::pow(double{reference[i]}, 2);
     }

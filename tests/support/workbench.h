@@ -61,6 +61,7 @@ Parameters scaling(float factor, float bias = 0);
 Parameters logits(float scale, float max_bias = 0, float softcap = 0);
 
 /// The squared error over the squared reference, as ggml's tests measure it. It is NaN if any value is.
+/// Infinities that both have do not count.
 double normalised_error(const std::vector<float>& values, const std::vector<float>& reference);
 
 }  // namespace npu::test

@@ -126,6 +126,10 @@ NPU_INLINE void for_each_vector(uint32_t count, Body body) {
     }
 }
 
+[[gnu::noinline]] inline void fill_floats(float* out, uint32_t count, float value) {
+    for_each_vector(count, [&](auto at) { at.put(out, splat(value)); });
+}
+
 inline float dot(const float* a, const float* b, uint32_t count) {
     Floats sum = {};
     for_each_vector(count, [&](auto at) { sum += at.get(a) * at.get(b); });

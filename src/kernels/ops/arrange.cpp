@@ -6,14 +6,6 @@
 namespace npu::kernels::inline NPU_ISA {
 namespace {
 
-/// The part of `within` that lies from `begin` to `end`.
-Range clip(int64_t begin, int64_t end, Range within) {
-    const auto inside = [&](int64_t place) {
-        return static_cast<uint32_t>(lesser<int64_t>(greater<int64_t>(place, within.begin), within.end));
-    };
-    return {inside(begin), inside(greater(begin, end))};
-}
-
 /// Writes `part` of a row from one of its own type that starts at its element `start`.
 void copy_part(Row from, uint32_t start, Row to, Range part) {
     if (part.begin < part.end) {

@@ -80,14 +80,41 @@ void scale(Team& team, const Invocation& call) {
 }
 
 void fill(Team& team, const Invocation& call) {
-    const Floats value = splat(call.parameters().value);
     uint32_t ready = 0;  // so that a worker with no share does nothing
     for_each_span(team, call.destination, kChunk, [&](RowIndex at, uint32_t first, uint32_t count) {
         if (ready < count) {
-            for_each_vector(count, [&](auto lanes) { lanes.put(team.scratch, value); });
+            fill_floats(team.scratch, count, call.parameters().value);
             ready = count;
         }
         encode(team.scratch, call.destination.row(at), first, count);
+    });
+}
+
+void ramp(Team& team, const Invocation& call) {
+    const ScaleParameters by = call.parameters().scale;
+    for_each_span(team, call.destination, kChunk, [&](RowIndex at, uint32_t first, uint32_t count) {
+        for (uint32_t i = 0; i < count; ++i) {
+            team.scratch[i] = static_cast<float>(static_cast<int32_t>(first + i)) * by.factor + by.bias;
+        }
+        encode(team.scratch, call.destination.row(at), first, count);
+    });
+}
+
+void leaky_relu(Team& team, const Invocation& call) {
+    const float slope = call.parameters().slope;
+    map_one(team, call, [slope](Floats x) { return x > 0.0F ? x : x * slope; });
+}
+
+void xielu(Team& team, const Invocation& call) {
+    const XieluParameters with = call.parameters().xielu;
+    float* const curve = team.scratch + size_t{2} * kChunk;
+    map_chunks(team, call, [&](const float* in, const float*, float* out, uint32_t count) {
+        for_each_vector(count, [&](auto at) { at.put(curve, lesser(at.get(in), splat(with.limit))); });
+        activate(Activation::ExponentialMinusOne, curve, nullptr, curve, count);
+        for_each_vector(count, [&](auto at) {
+            const Floats x = at.get(in);
+            at.put(out, with.slope * x + (x > 0.0F ? with.above * x * x : with.below * (at.get(curve) - x)));
+        });
     });
 }
 

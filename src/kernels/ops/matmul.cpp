@@ -8,7 +8,7 @@ namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 /// Results in a span: one line of floats.
-constexpr uint32_t kSpan = kLineBytes / sizeof(float);
+constexpr uint32_t kSpan = kLineFloats;
 
 /// Adds to each of `count` sums the product of one row of `matrix`, from `at` on, with a chunk of the input.
 void add_products(const Tensor& matrix, RowIndex at, uint32_t count, const float* input, uint32_t first, uint32_t depth,

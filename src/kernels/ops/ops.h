@@ -41,6 +41,20 @@ void selective_scan(Team& team, const Invocation& call);
 void gated_delta(Team& team, const Invocation& call);
 void wkv6(Team& team, const Invocation& call);
 void wkv7(Team& team, const Invocation& call);
+void argmax(Team& team, const Invocation& call);
+void add_rows(Team& team, const Invocation& call);
+void ramp(Team& team, const Invocation& call);
+void leaky_relu(Team& team, const Invocation& call);
+void xielu(Team& team, const Invocation& call);
+void depthwise_convolution(Team& team, const Invocation& call);
+void volume_convolution(Team& team, const Invocation& call);
+void pool(Team& team, const Invocation& call);
+void resample(Team& team, const Invocation& call);
+void score_keys(Team& team, const Invocation& call);
+void sparse_mask(Team& team, const Invocation& call);
+void merge_streams(Team& team, const Invocation& call);
+void mix_streams(Team& team, const Invocation& call);
+void sinkhorn(Team& team, const Invocation& call);
 
 /// Whether an index that arrived as data is below `limit`. If not, the program fails.
 NPU_INLINE bool check_index(Team& team, int64_t index, uint32_t limit) {

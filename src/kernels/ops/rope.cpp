@@ -1,4 +1,4 @@
-// Rotary position embedding, alone or written straight into a cache.
+// Rotary position embedding, alone or written straight into a cache, and its inverse.
 #include "kernels/formats/rows.h"
 #include "kernels/math/functions.h"
 #include "kernels/ops/ops.h"
@@ -75,6 +75,7 @@ private:
         for (uint32_t axis = 0; axis < axes; ++axis) {
             angles[axis] = position(axis);
         }
+        const float sine_magnitude = call_.command->op == Op::InverseRope ? -rope_.magnitude : rope_.magnitude;
         for (uint32_t pair = 0; pair < rope_.pairs; ++pair) {
             const Axis axis = axes == 1 ? Axis{0, false} : axis_of(pair);
             if (rope_.mode == RopeMode::Vision && axis.starts) {
@@ -86,7 +87,7 @@ private:
             const float share = rope_.extrapolation * (1 - lesser(greater(ramp, 0.0F), 1.0F));
             const Rotation rotation = rotation_by(rope_.frequency_scale * unscaled * (1 - share) + unscaled * share);
             cosines_[pair] = rotation.cosine * rope_.magnitude;
-            sines_[pair] = rotation.sine * rope_.magnitude;
+            sines_[pair] = rotation.sine * sine_magnitude;
             for (float& angle : angles) {
                 angle *= rope_.frequency_ratio;
             }

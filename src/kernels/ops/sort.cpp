@@ -1,4 +1,4 @@
-// Argsort and top-k, by a heap that lives in the destination, so that neither needs memory or recursion.
+// Argmax, argsort and top-k. The last two keep a heap in the destination, so that they need no memory or recursion.
 #include "kernels/ops/ops.h"
 #include "kernels/share.h"
 
@@ -78,6 +78,22 @@ void argsort(Team& team, const Invocation& call) {
 
 void top_k(Team& team, const Invocation& call) {
     select_rows(team, call, true);
+}
+
+void argmax(Team& team, const Invocation& call) {
+    const Tensor& input = call.source[0];
+    for_each_row(team, call.destination, [&](RowIndex at) {
+        const Row row = input.row(at);
+        float greatest = -kInfinity;
+        uint32_t index = 0;
+        for (uint32_t i = 0; i < input.shape[0]; ++i) {
+            if (const auto value = load<float>(row.data + i * row.step); value >= greatest) {
+                greatest = value;
+                index = i;
+            }
+        }
+        store(call.destination.row(at).data, index);
+    });
 }
 
 }  // namespace npu::kernels::inline NPU_ISA

@@ -28,6 +28,8 @@ Signature signature_of(Op op) {
     case Op::Scale:
     case Op::CumulativeSum:
     case Op::L2Norm:
+    case Op::LeakyRelu:
+    case Op::Xielu:
     case Op::Clamp: return {1, 1, check_map};
     case Op::Glu: return {2, 2, check_activation};
     case Op::Norm: return {1, 3, check_norm};
@@ -42,6 +44,7 @@ Signature signature_of(Op op) {
     case Op::Im2col: return {1, 1, check_im2col};
     case Op::Argsort: return {1, 1, check_argsort};
     case Op::TopK: return {1, 1, check_top_k};
+    case Op::Ramp:
     case Op::Fill: return {0, 0, check_fill};
     case Op::ClampedGlu: return {2, 2, check_clamped_glu};
     case Op::GroupNorm: return {1, 1, check_group_norm};
@@ -56,6 +59,18 @@ Signature signature_of(Op op) {
     case Op::GatedDelta: return {6, 6, check_gated_delta};
     case Op::Wkv6: return {6, 6, check_wkv6};
     case Op::Wkv7: return {7, 7, check_wkv7};
+    case Op::InverseRope: return {2, 3, check_rope};
+    case Op::Argmax: return {1, 1, check_argmax};
+    case Op::AddRows: return {3, 3, check_add_rows};
+    case Op::DepthwiseConvolution: return {2, 2, check_depthwise_convolution};
+    case Op::VolumeConvolution: return {2, 2, check_volume_convolution};
+    case Op::Pool: return {1, 1, check_pool};
+    case Op::Resample: return {1, 1, check_resample};
+    case Op::ScoreKeys: return {4, 4, check_score_keys};
+    case Op::SparseMask: return {2, 5, check_sparse_mask};
+    case Op::MergeStreams: return {2, 2, check_merge_streams};
+    case Op::MixStreams: return {3, 4, check_mix_streams};
+    case Op::Sinkhorn: return {3, 3, check_sinkhorn};
     }
     return {0, 0, nullptr};
 }

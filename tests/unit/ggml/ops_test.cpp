@@ -120,6 +120,29 @@ TEST_F(Ops, GroupNormTakesAShortLastGroupInPlace) {
     expect_as_on_the_cpu(ggml_group_norm_inplace(context(), random(5, 3, 10, 2), 4, 1e-5F));
 }
 
+TEST_F(Ops, ArgmaxGivesTheLastOfEqualElements) {
+    ggml_tensor* const index = ggml_argmax(context(), tensor({1, 3, 2, 3, 0}));
+    ASSERT_EQ(ggml_backend_graph_compute(backend(), graph({index})), GGML_STATUS_SUCCESS);
+    int32_t value = 0;
+    ggml_backend_tensor_get(index, &value, 0, sizeof(value));
+    EXPECT_EQ(value, 3);
+    EXPECT_THAT(stats().fallback_ops.snapshot(), IsEmpty());
+}
+
+TEST_F(Ops, PoolingTakesWindowsThatStraddleTheChunksOfALongRow) {
+    for (const ggml_op_pool kind : {GGML_OP_POOL_AVG, GGML_OP_POOL_MAX}) {
+        expect_as_on_the_cpu(ggml_pool_2d(context(), random(3500, 4), kind, 7, 2, 3, 2, 2, 1));
+        expect_as_on_the_cpu(ggml_pool_1d(context(), random(3500, 2), kind, 1500, 700, 100));
+    }
+}
+
+TEST_F(Ops, ResamplingTakesRowsOfSeveralSpans) {
+    constexpr uint32_t kAntialiased = uint32_t{GGML_SCALE_MODE_BILINEAR} | GGML_SCALE_FLAG_ANTIALIAS;
+    for (const uint32_t mode : {uint32_t{GGML_SCALE_MODE_NEAREST}, uint32_t{GGML_SCALE_MODE_BICUBIC}, kAntialiased}) {
+        expect_as_on_the_cpu(ggml_interpolate(context(), random(900, 7, 2), 2100, 3, 3, 2, mode));
+    }
+}
+
 TEST_F(Ops, AProductAbsorbsAnyActivation) {
     for (const ggml_unary_op op : {GGML_UNARY_OP_SOFTPLUS, GGML_UNARY_OP_EXP, GGML_UNARY_OP_NEG, GGML_UNARY_OP_ELU}) {
         expect_as_on_the_cpu(ggml_unary(context(), ggml_mul_mat(context(), random(16, 37), random(16, 3)), op));

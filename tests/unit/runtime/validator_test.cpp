@@ -97,7 +97,8 @@ TEST(Validator, RefusesABufferOfAnotherDevice) {
 }
 
 TEST(IndicesInData, FailTheGraphWhenOutOfRange) {
-    const std::array<std::tuple<Op, uint32_t, uint32_t>, 7> indexed = {{{Op::GetRows, 0, 1},
+    const std::array<std::tuple<Op, uint32_t, uint32_t>, 8> indexed = {{{Op::GetRows, 0, 1},
+                                                                        {Op::AddRows, 0, 2},
                                                                         {Op::SetRows, 0, 1},
                                                                         {Op::Rope, 1, rope_slot::kRows},
                                                                         {Op::MatMul, 0, matmul_slot::kExperts},

@@ -62,6 +62,29 @@ enum class NodeKind : uint8_t {
     GatedDelta,
     Wkv6,
     Wkv7,
+    InverseRope,
+    Argmax,
+    AddRows,
+    Ramp,
+    LeakyRelu,
+    Roll,
+    VolumeIm2col,
+    DepthwiseConvolution,
+    VolumeConvolution,
+    PoolRows,
+    PoolPlanes,
+    Resample,
+    ScoreKeys,
+    SparseMask,
+    MergeStreams,
+    MixStreams,
+    Sinkhorn,
+};
+
+/// A kind of UNARY. XIELU has parameters, and so is no `Activation`.
+struct Function {
+    Activation activation;
+    bool is_xielu = false;
 };
 
 /// A kind of GLU. All but the plain ones clamp both factors.
@@ -79,7 +102,7 @@ public:
 
     [[nodiscard]] NodeKind kind_of(const Tensor& node) const;
     [[nodiscard]] std::optional<Type> type_of(const Tensor& tensor) const;
-    [[nodiscard]] std::optional<Activation> activation_of(const Tensor& unary) const;
+    [[nodiscard]] std::optional<Function> function_of(const Tensor& unary) const;
     [[nodiscard]] std::optional<Gate> gate_of(const Tensor& glu) const;
     /// As ggml names it. The text lasts as long as the process.
     [[nodiscard]] const char* name_of(const Tensor& node) const;
@@ -94,7 +117,7 @@ public:
 
 private:
     Enumeration<NodeKind> ops_;
-    Enumeration<Activation> unary_ops_;
+    Enumeration<Function> unary_ops_;
     Enumeration<Gate> glu_ops_;
     std::array<std::optional<Type>, 64> types_ = {};
 };

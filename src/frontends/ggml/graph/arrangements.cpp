@@ -46,6 +46,17 @@ void lower_pad(Lowering& in) {
     }
 }
 
+/// The source repeats without end, and starts at the shift.
+void lower_roll(Lowering& in) {
+    PadParameters& pad = in.start(Op::Pad, 0).pad;
+    const View& input = in.need(0, 0);
+    pad.repeats = 1;
+    for (uint32_t d = 0; d < kDimensions; ++d) {
+        const int64_t extent = input.shape[d];
+        pad.before[d] = static_cast<uint32_t>((in.integer(d) % extent + extent) % extent);
+    }
+}
+
 /// The diagonal of a matrix whose every row is the source.
 void lower_diagonal(Lowering& in) {
     in.start(Op::Band, 0).band = {0, 0};

@@ -85,11 +85,11 @@ public:
         return value;
     }
 
-    Activation activation() {
+    Function function() {
         integer(0);
-        const std::optional<Activation> activation = vocabulary_.activation_of(node_);
-        require(activation.has_value());
-        return activation.value_or(Activation::None);
+        const std::optional<Function> function = vocabulary_.function_of(node_);
+        require(function.has_value());
+        return function.value_or(Function{Activation::None});
     }
 
     Gate gate() {
@@ -108,7 +108,7 @@ public:
 
     /// Makes one row of a dense view.
     void flatten(View& view) {
-        const uint64_t elements = uint64_t{view.shape[0]} * view.shape[1] * view.shape[2] * view.shape[3];
+        const uint64_t elements = elements_in(view);
         require(elements <= kMaxExtent);
         reshape(view, {static_cast<uint32_t>(elements), 1, 1, 1});
     }
@@ -149,9 +149,18 @@ private:
 void lower_concatenate(Lowering& in);
 void lower_repeat(Lowering& in);
 void lower_pad(Lowering& in);
+void lower_roll(Lowering& in);
 void lower_diagonal(Lowering& in);
 void lower_triangle(Lowering& in);
 void lower_set(Lowering& in);
+
+// images.cpp
+void lower_im2col(Lowering& in);
+void lower_volume_im2col(Lowering& in);
+void lower_convolution(Lowering& in, Op op);
+void lower_volume_convolution(Lowering& in);
+void lower_pool(Lowering& in, uint32_t axes);
+void lower_resample(Lowering& in);
 
 // recurrences.cpp
 void lower_selective_scan(Lowering& in);

@@ -10,6 +10,15 @@
 namespace npu::ggml {
 namespace {
 
+void lower_unary(Lowering& in) {
+    const Function function = in.function();
+    if (function.is_xielu) {
+        in.start(Op::Xielu, 1).xielu = {in.real(1), in.real(2), in.real(3), in.real(4)};
+    } else {
+        in.start(Op::Unary, 1).activation = function.activation;
+    }
+}
+
 /// With one source, the gate and the other factor are the halves of its rows.
 void lower_glu(Lowering& in) {
     const bool is_split = in.node().source[1] != nullptr;
@@ -40,8 +49,8 @@ std::optional<RopeMode> rope_mode(int32_t mode) {
     }
 }
 
-void lower_rope(Lowering& in) {
-    RopeParameters& rope = in.start(Op::Rope, 3).rope;
+void lower_rope(Lowering& in, Op op) {
+    RopeParameters& rope = in.start(op, 3).rope;
     const uint32_t size = in.count(1);
     const std::optional<RopeMode> mode = rope_mode(in.integer(2));
     rope.mode = mode.value_or(RopeMode::Adjacent);
@@ -93,25 +102,6 @@ void lower_attention(Lowering& in) {
     in.require(in.flag(5) == (in.node().source[attention_slot::kBiasTable] != nullptr));
 }
 
-void lower_im2col(Lowering& in) {
-    Im2colParameters& patch = in.start(Op::Im2col, 0).im2col;
-    in.pass(1, 0);
-    const Tensor* const kernel = in.take(0);  // only its shape counts
-    in.require(kernel != nullptr);
-    patch.two_dimensional = in.flag(6) ? 1 : 0;
-    for (uint32_t axis = 0; axis < 2 && kernel != nullptr; ++axis) {
-        patch.stride[axis] = in.integer(axis);
-        patch.padding[axis] = in.integer(2 + axis);
-        patch.dilation[axis] = in.integer(4 + axis);
-        patch.kernel[axis] = axis == 0 || in.flag(6) ? static_cast<uint32_t>(kernel->shape[axis]) : 1;
-    }
-}
-
-void lower_convolution(Lowering& in) {
-    in.start(Op::Convolution, 2).convolution = {
-        {in.count(0), in.count(1)}, {in.count(2), in.count(3)}, {in.count(4), in.count(5)}};
-}
-
 void lower_sum(Lowering& in) {
     in.start(Op::SumRows, 0);
     in.flatten(in.need(0, 0));
@@ -122,6 +112,24 @@ void lower_group_norm(Lowering& in) {
     in.require(groups > 0);
     const uint32_t channels = groups > 0 ? (in.destination().shape[2] + groups - 1) / groups : 0;
     in.start(Op::GroupNorm, 1).group_norm = {in.real(1), channels};
+}
+
+void lower_argmax(Lowering& in) {
+    in.start(Op::Argmax, 1);
+    in.reshape(in.destination(), {1, in.destination().shape[0], 1, 1});
+}
+
+/// Each source holds first what belongs to the weights that merge the streams, then what belongs to the shares of the
+/// update, and last what belongs to this matrix.
+void lower_sinkhorn(Lowering& in) {
+    in.start(Op::Sinkhorn, 0).sinkhorn = {in.real(0), in.count(1)};
+    const uint32_t streams = in.destination().shape[0];
+    for (uint32_t slot = 0; slot < 3; ++slot) {
+        const uint32_t skipped = slot == 1 ? 2 : 2 * streams;
+        View& view = in.need(slot, slot);
+        view.shape[0] -= std::min(skipped, view.shape[0]);
+        view.offset = skipped * view.stride[0];
+    }
 }
 
 void lower(NodeKind kind, Lowering& in) {
@@ -137,13 +145,13 @@ void lower(NodeKind kind, Lowering& in) {
     case NodeKind::Divide: in.start(Op::Binary, 2).arithmetic = Arithmetic::Divide; break;
     case NodeKind::Scale: in.start(Op::Scale, 1).scale = {in.real(0), in.real(1)}; break;
     case NodeKind::Clamp: in.start(Op::Clamp, 1).clamp = {in.real(0), in.real(1)}; break;
-    case NodeKind::Unary: in.start(Op::Unary, 1).activation = in.activation(); break;
+    case NodeKind::Unary: lower_unary(in); break;
     case NodeKind::Glu: lower_glu(in); break;
     case NodeKind::Norm: in.start(Op::Norm, 1).norm = {in.real(0), 1}; break;
     case NodeKind::RmsNorm: in.start(Op::Norm, 1).norm = {in.real(0), 0}; break;
     case NodeKind::SumRows: in.start(Op::SumRows, 1); break;
     case NodeKind::SoftMax: in.start(Op::SoftMax, 3).logits = {in.real(0), in.real(1), 0}; break;
-    case NodeKind::Rope: lower_rope(in); break;
+    case NodeKind::Rope: lower_rope(in, Op::Rope); break;
     case NodeKind::GetRows: in.start(Op::GetRows, 2); break;
     case NodeKind::SetRows:
         in.start(Op::SetRows, 2);
@@ -174,12 +182,32 @@ void lower(NodeKind kind, Lowering& in) {
     case NodeKind::Triangle: lower_triangle(in); break;
     case NodeKind::Set: lower_set(in); break;
     case NodeKind::SolveTriangular: in.start(Op::SolveTriangular, 2); break;
-    case NodeKind::Convolution: lower_convolution(in); break;
+    case NodeKind::Convolution: lower_convolution(in, Op::Convolution); break;
     case NodeKind::ShortConvolution: in.start(Op::ShortConvolution, 2); break;
     case NodeKind::SelectiveScan: lower_selective_scan(in); break;
     case NodeKind::GatedDelta: lower_gated_delta(in); break;
     case NodeKind::Wkv6: lower_wkv6(in); break;
     case NodeKind::Wkv7: lower_wkv7(in); break;
+    case NodeKind::InverseRope: lower_rope(in, Op::InverseRope); break;
+    case NodeKind::Argmax: lower_argmax(in); break;
+    case NodeKind::AddRows: in.start(Op::AddRows, 3); break;
+    case NodeKind::Ramp:
+        in.start(Op::Ramp, 0).scale = {in.real(2), in.real(0)};
+        in.real(1);  // the end, which the node's shape tells too
+        break;
+    case NodeKind::LeakyRelu: in.start(Op::LeakyRelu, 1).slope = in.real(0); break;
+    case NodeKind::Roll: lower_roll(in); break;
+    case NodeKind::VolumeIm2col: lower_volume_im2col(in); break;
+    case NodeKind::DepthwiseConvolution: lower_convolution(in, Op::DepthwiseConvolution); break;
+    case NodeKind::VolumeConvolution: lower_volume_convolution(in); break;
+    case NodeKind::PoolRows: lower_pool(in, 1); break;
+    case NodeKind::PoolPlanes: lower_pool(in, 2); break;
+    case NodeKind::Resample: lower_resample(in); break;
+    case NodeKind::ScoreKeys: in.start(Op::ScoreKeys, 4); break;
+    case NodeKind::SparseMask: in.start(Op::SparseMask, 5); break;
+    case NodeKind::MergeStreams: in.start(Op::MergeStreams, 2).merge = {in.real(0), in.flag(1) ? 1U : 0U}; break;
+    case NodeKind::MixStreams: in.start(Op::MixStreams, 4); break;
+    case NodeKind::Sinkhorn: lower_sinkhorn(in); break;
     default: in.require(false); break;
     }
 }

@@ -1,4 +1,4 @@
-// The rules for products, attention and convolutions.
+// The rules for products and attention.
 #include "runtime/compiler/rules/rules.h"
 
 namespace npu::rules {
@@ -64,46 +64,42 @@ void check_attention(Operands& in) {
     }
 }
 
+void check_score_keys(Operands& in) {
+    using namespace score_slot;
+    const auto [size, heads, tokens, batches] = in[kQueries].shape;
+    const uint32_t keys = in.out().shape[0];
+    in.require(has_dense_rows(in[kQueries], Type::F32) && has_dense_rows(in[kWeights], Type::F32),
+               "the rows of the queries or weights are not dense F32");
+    in.require(is_real(in[kKeys].type) && is_float(in.out().type), "it takes real numbers");
+    in.require(size <= kMaxHeadSize, "the head is too large");
+    in.require(has_shape(in[kKeys], {size, 1, keys, batches}) && has_shape(in[kWeights], {heads, tokens, 1, batches}),
+               "the keys or weights do not fit the queries");
+    in.require(has_shape(in.out(), {keys, tokens, 1, batches}), "the result has the wrong shape");
+    in.require_mask(kMask, keys, tokens);
+}
+
+void check_sparse_mask(Operands& in) {
+    using namespace sparse_mask_slot;
+    const auto is_absent_or_has_rows = [&](uint32_t slot, Type type) {
+        return !in.has(slot) || (in[slot].type == type && same_rows(in[slot], in.out()));
+    };
+    in.require_repeating(kMask);
+    in.require(in[kMask].type == in.out().type && in[kMask].shape[0] == in.out().shape[0],
+               "the mask differs from the result in type or width");
+    in.require(is_absent_or_has_rows(kPicks, Type::I32) && is_absent_or_has_rows(kExtras, Type::I32) &&
+                   is_absent_or_has_rows(kScores, Type::F32),
+               "the picks, extras or scores have the wrong type or rows");
+    if (in.has(kBlocks)) {
+        in.require(in[kBlocks].type == Type::I32 && (!in.has(kScores) || in[kScores].shape[0] == in[kBlocks].shape[1]),
+                   "the blocks are not I32, with one score each");
+    }
+}
+
 void check_solve_triangular(Operands& in) {
     const View& out = in.out();
     in.require_all_dense_f32(2);
     in.require(has_shape(in[0], {out.shape[1], out.shape[1], out.shape[2], out.shape[3]}) && same_shape(in[1], out),
                "the coefficients are not square, or the shapes differ");
-}
-
-void check_im2col(Operands& in) {
-    const Im2colParameters& patch = in.parameters().im2col;
-    const View& image = in[0];
-    const bool planar = patch.two_dimensional != 0;
-    in.require((image.type == Type::F32 || image.type == Type::F16) && is_float(in.out().type), "it takes floats");
-    const auto is_small = [](int64_t value) { return value >= 0 && value <= kMaxSmallParameter; };
-    for (uint32_t axis = 0; axis < 2; ++axis) {
-        in.require(is_small(patch.stride[axis]) && is_small(patch.padding[axis]) && is_small(patch.dilation[axis]) &&
-                       is_small(patch.kernel[axis]),
-                   "a stride, padding, dilation or kernel size is out of range");
-    }
-    const uint64_t area = uint64_t{patch.kernel[0]} * patch.kernel[1];
-    in.require(area <= kMaxExtent && area * image.shape[planar ? 2 : 1] == in.out().shape[0],
-               "a row of the result is not a patch");
-    in.require(planar ? in.out().shape[3] == image.shape[3]
-                      : patch.kernel[1] == 1 && in.out().shape[2] == image.shape[2] && in.out().shape[3] == 1,
-               "the result has the wrong shape");
-}
-
-void check_convolution(Operands& in) {
-    const ConvolutionParameters& window = in.parameters().convolution;
-    const View& kernels = in[0];
-    const View& image = in[1];
-    in.require(is_float(kernels.type) && image.type == Type::F32 && is_float(in.out().type),
-               "it takes floats, and an image in F32");
-    for (uint32_t axis = 0; axis < 2; ++axis) {
-        in.require(window.stride[axis] > 0 && std::max({window.stride[axis], window.padding[axis],
-                                                        window.dilation[axis]}) <= kMaxSmallParameter,
-                   "a stride, padding or dilation is out of range");
-    }
-    in.require(kernels.shape[2] == image.shape[2], "the kernels and the image differ in channels");
-    in.require(in.out().shape[2] == kernels.shape[3] && in.out().shape[3] == image.shape[3],
-               "the result has the wrong shape");
 }
 
 void check_short_convolution(Operands& in) {

@@ -92,4 +92,17 @@ void check_argsort(Operands& in) {
     in.require(same_shape(in[0], in.out()), "the result has the wrong shape");
 }
 
+void check_argmax(Operands& in) {
+    check_top_k(in);
+    in.require(in.out().shape[0] == 1, "the result is not one element a row");
+}
+
+void check_add_rows(Operands& in) {
+    const View& out = in.out();
+    const View& table = in[1];
+    in.require_like_out(0);
+    in.require(is_real(table.type) && table.shape[0] == out.shape[0], "the table's rows do not fit");
+    in.require(is_index(in[2]) && has_shape(in[2], {out.shape[1], out.shape[2], 1, 1}), "it needs one index a row");
+}
+
 }  // namespace npu::rules

@@ -18,6 +18,8 @@ void check_soft_max(Operands& in);
 void check_rope(Operands& in);
 void check_top_k(Operands& in);
 void check_argsort(Operands& in);
+void check_argmax(Operands& in);
+void check_add_rows(Operands& in);
 
 // copies.cpp
 void check_copy(Operands& in);
@@ -31,10 +33,23 @@ void check_overlay(Operands& in);
 // products.cpp
 void check_matmul(Operands& in);
 void check_attention(Operands& in);
+void check_score_keys(Operands& in);
+void check_sparse_mask(Operands& in);
 void check_solve_triangular(Operands& in);
+void check_short_convolution(Operands& in);
+
+// images.cpp
 void check_im2col(Operands& in);
 void check_convolution(Operands& in);
-void check_short_convolution(Operands& in);
+void check_depthwise_convolution(Operands& in);
+void check_volume_convolution(Operands& in);
+void check_pool(Operands& in);
+void check_resample(Operands& in);
+
+// streams.cpp
+void check_merge_streams(Operands& in);
+void check_mix_streams(Operands& in);
+void check_sinkhorn(Operands& in);
 
 // recurrences.cpp
 void check_selective_scan(Operands& in);

@@ -20,6 +20,16 @@ double portable_work(const Scene& scene, const Command& command) {
     case Op::SetRows: return static_cast<double>(elements_in(scene.source(command, 0)));
     case Op::MatMul: return results * scene.source(command, matmul_slot::kWeights).shape[0];
     case Op::Attention: return results * scene.source(command, attention_slot::kKeys).shape[1];
+    case Op::ScoreKeys: {
+        const View& queries = scene.source(command, score_slot::kQueries);
+        return results * queries.shape[0] * queries.shape[1];
+    }
+    case Op::DepthwiseConvolution:
+    case Op::VolumeConvolution: {
+        const View& kernels = scene.source(command, 0);
+        const uint32_t channels = command.op == Op::VolumeConvolution ? command.parameters.volume.channels : 1;
+        return results * kernels.shape[0] * kernels.shape[1] * kernels.shape[2] * channels;
+    }
     default: break;
     }
     double work = results;
