@@ -12,7 +12,7 @@ inline constexpr uint32_t kStackBytes = 32 << 10;
 
 /// What `Team::context` points to. Each part is aligned to 128 bytes.
 struct Worker {
-    uint8_t* tiles;      // private, of kTileMemoryBytes, and in VTCM where there is some. For vector accesses.
+    uint8_t* tiles;      // kTileMemoryBytes after those of the worker before, in VTCM if there is any. For vectors.
     uint8_t* workspace;  // shared, and as large as the plan asks. In cached memory, since scalar loads read it.
 };
 

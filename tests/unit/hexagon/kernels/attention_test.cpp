@@ -21,7 +21,11 @@ TEST(HvxAttention, AgreesForFewAndManyQueries) {
         check({.tokens = tokens, .keys = 131});
         check({.tokens = tokens, .keys = 200, .heads = 2, .is_causal = false});
     }
+}
+
+TEST(HvxAttention, AgreesWhenTheWorkersDivideALongContext) {
     check({.tokens = 1, .keys = 8192, .heads = 4, .key_heads = 1});
+    check({.tokens = 2, .keys = 1500, .unused_keys = 1400});
 }
 
 TEST(HvxAttention, AgreesForOddHeadSizesAndEveryTypeOfCache) {
@@ -50,11 +54,13 @@ TEST(HvxAttention, AgreesWithSinksSlopesAndASoftcap) {
 }
 
 TEST(HvxAttention, TurnsToFloatsForLogitsBeyondFixedPoint) {
-    const Build build = [](Workbench& bench) {
-        add_attention(bench, {.tokens = 3, .keys = 40});
-        bench.draft.steps[0].command.parameters = logits(1e6F);
-    };
-    compare(build, Kernel::Attention, 1e-11);
+    for (const uint32_t keys : {40, 1100}) {
+        const Build build = [&](Workbench& bench) {
+            add_attention(bench, {.tokens = 2, .keys = keys, .heads = 2});
+            bench.draft.steps[0].command.parameters = logits(1e6F);
+        };
+        compare(build, Kernel::Attention, 1e-11);
+    }
 }
 
 TEST(HvxAttention, CarriesANanOnlyToTheQueriesThatSeeIt) {

@@ -19,6 +19,15 @@ constexpr uint32_t kTileWords = kTileSide / 2;
 /// A piece is 64 elements of a head. This many fit, over all of a batch's queries.
 constexpr uint32_t kMostPieces = 128;
 
+// Where there are too few batches for the workers, they divide a long context. With a short one they make smaller
+// batches, as long as those outweigh the filling of their tiles.
+constexpr uint32_t kLongContext = 1024;
+constexpr uint32_t kFewestQueries = 8;
+
+uint32_t columns_of(const Invocation& call) {
+    return call.source[kRows].present() ? call.source[kRows].shape[0] : call.source[kKeys].shape[1];
+}
+
 /// What only vector instructions touch.
 struct TileMemory {
     Tile tile;
@@ -31,6 +40,7 @@ struct TileMemory {
         Wide total;
     } queries[kMostQueries];
     Wide sums[kMostPieces][2];
+    Int32s trouble;  // positive in some lane if the sums are of no use
 };
 static_assert(sizeof(TileMemory) <= kTileMemoryBytes);
 
@@ -68,31 +78,52 @@ public:
     /// `place` is (head, token, batch).
     void add(RowIndex place) { scratch_.places[count_++] = place; }
 
-    /// `shared` is the matrix of the keys and the values.
-    [[gnu::noinline]] void run(RowIndex shared) {
+    /// `shared` is the matrix of the keys and the values. If `is_joint`, every worker has this batch, and they take the
+    /// tiles in turns.
+    [[gnu::noinline]] void run(RowIndex shared, bool is_joint) {
         shared_ = shared;
         begin();
         Logits logits(call_.parameters().logits);
-        const Tensor& rows = call_.source[kRows];
-        const uint32_t columns = rows.present() ? rows.shape[0] : call_.source[kKeys].shape[1];
-        for (uint32_t first = 0; first < columns; first += kTileSide) {
+        const uint32_t columns = columns_of(call_);
+        const uint32_t step = is_joint ? team_.workers * kTileSide : kTileSide;
+        for (uint32_t first = is_joint ? team_.worker * kTileSide : 0; first < columns; first += step) {
             if (choose(first, lesser(columns - first, kTileSide))) {
                 score();
                 weigh(logits);
                 add_values();
             }
         }
-        if (logits.had_trouble() || is_any(greatest_exponent_ > int16_t{kNotFinite / 2})) {
-            redo_in_floats();
-        } else {
-            for (uint32_t q = 0; q < count_; ++q) {
-                finish(q);
-            }
+        memory_.trouble = greater(logits.trouble(), Int32s((greatest_exponent_ > int16_t{kNotFinite / 2}) & 1));
+        if (is_joint) {
+            join();
+        }
+        if (!is_joint || team_.worker == 0) {
+            finish_all();
         }
         count_ = 0;
     }
 
 private:
+    /// Leaves the sums of all workers with the first.
+    [[gnu::noinline]] void join() {
+        team_.barrier();
+        for (uint32_t worker = 1; team_.worker == 0 && worker < team_.workers; ++worker) {
+            const auto& other =
+                *reinterpret_cast<const TileMemory*>(worker_of(team_).tiles + worker * kTileMemoryBytes);
+            memory_.trouble = greater(memory_.trouble, other.trouble);
+            for (uint32_t q = 0; q < count_; ++q) {
+                TileMemory::Query& query = memory_.queries[q];
+                query.greatest = greater(query.greatest, other.queries[q].greatest);
+                query.total = (query.total + other.queries[q].total).normalised();
+            }
+            for (uint32_t i = 0; i < 2 * count_ * value_pieces_; ++i) {
+                Wide& sum = memory_.sums[i / 2][i % 2];
+                sum = (sum + other.sums[i / 2][i % 2]).normalised();
+            }
+        }
+        team_.barrier();
+    }
+
     void begin() {
         const Tensor& queries = call_.source[kQueries];
         constexpr uint32_t kGroupPieces = (1U << group_shift(Type::F16)) / kTileSide;
@@ -266,7 +297,14 @@ private:
                                   reinterpret_cast<float*>(sums));
     }
 
-    void redo_in_floats() {
+    void finish_all() {
+        if (!has_positive(memory_.trouble)) {
+            for (uint32_t q = 0; q < count_; ++q) {
+                finish(q);
+            }
+            return;
+        }
+        // The portable kernel has no limit on its logits, and overwrites the scratch memory.
         RowIndex places[kMostQueries];
         __builtin_memcpy(places, scratch_.places, sizeof(places));
         for (uint32_t q = 0; q < count_; ++q) {
@@ -296,16 +334,17 @@ void attention(Team& team, const Invocation& call) {
     const uint32_t share = quick_quotient(queries.shape[3], keys.shape[3]);
     const uint32_t sharing = heads * queries.shape[1];
     Batch batch(team, call);
-    // Smaller batches, if there would be too few for the workers.
     uint32_t size = lesser(batch.capacity(), sharing);
-    while (size > 1 && 2 * size * team.workers > 3 * sharing * keys.shape[2] * queries.shape[3]) {
+    const auto are_too_few = [&] { return sharing * keys.shape[2] * queries.shape[3] < 2 * size * team.workers; };
+    const bool is_joint = columns_of(call) >= kLongContext && are_too_few();
+    while (!is_joint && size > kFewestQueries && are_too_few()) {
         size = (size + 1) / 2;
     }
     uint32_t turn = team.worker;
     for (uint32_t i3 = 0; i3 < queries.shape[3]; ++i3) {
         for (uint32_t key_head = 0; key_head < keys.shape[2]; ++key_head) {
             for (uint32_t first = 0; first < sharing; first += size) {
-                if (turn-- != 0) {
+                if (!is_joint && turn-- != 0) {
                     continue;
                 }
                 turn = team.workers - 1;
@@ -314,7 +353,7 @@ void attention(Team& team, const Invocation& call) {
                     batch.add({key_head * heads + at.i1, at.i2, i3});
                     at = at.i1 + 1 == heads ? RowIndex{0, at.i2 + 1, i3} : RowIndex{at.i1 + 1, at.i2, i3};
                 }
-                batch.run({0, key_head, quick_quotient(i3, share)});
+                batch.run({0, key_head, quick_quotient(i3, share)}, is_joint);
                 if (team.worker == 0) {
                     show_progress(team);
                 }

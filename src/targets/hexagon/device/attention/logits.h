@@ -51,8 +51,8 @@ public:
         return {{weight(logits.half[0]), weight(logits.half[1])}, top};
     }
 
-    /// Whether a logit was too large for fixed point, or not finite.
-    [[nodiscard]] NPU_INLINE bool had_trouble() const { return has_positive(trouble_); }
+    /// Positive in some lane if a logit was too large for fixed point, or not finite.
+    [[nodiscard]] NPU_INLINE Int32s trouble() const { return trouble_; }
 
 private:
     // Logits are in powers of two. A score and a mask must each be below 2^12.
