@@ -1,9 +1,11 @@
 """Runs llama.cpp's test-backend-ops, which compares single ops and short chains with the CPU's."""
 
+import csv
 import os
 import re
 from collections import Counter
 
+from case_sizes import is_too_large_to_simulate
 from expectations import assert_no_failure, assert_ran_on
 from hosts import prepared
 from hosts.launch import launch
@@ -110,3 +112,26 @@ def assert_slice_passes(plugin, name, **where):
     passed, stats = passed_cases(plugin, "-o", ",".join(fewest), "-p", pattern, **where)
     assert {op: passed[op] for op in fewest if passed[op] < fewest[op]} == {}
     assert stats.submissions >= sum(fewest.values())
+
+
+def ops_of_upstream(back_end):
+    with (prepared.source("llama") / "docs" / "ops" / f"{back_end}.csv").open() as table:
+        return {row["op_name"] for row in csv.DictReader(table) if row["supported"] == "1"}
+
+
+def cases_too_large(plugin, device, limits):
+    """The op and the parameters of each."""
+    name = device.partition("@")[0]
+    command = [prepared.native_program("test-backend-ops"), "support", "-b", name]
+    output = launch(command, plugin, {"GGML_NPU_DEVICES": device}).checked().stdout
+    cases = re.findall(r"^ +(\w+)\((.*)\): \S*SUPPORTED", output, re.MULTILINE)
+    return sorted({case for case in cases if is_too_large_to_simulate(case[1], limits)})
+
+
+def assert_are_listed(cases, path):
+    assert [f"{op}({sizes})" for op, sizes in cases] == path.read_text().splitlines()
+
+
+def all_but(cases):
+    """A pattern for the parameters of every other case."""
+    return "^(?!(?:" + "|".join(re.escape(sizes) for _, sizes in cases) + ")$)"

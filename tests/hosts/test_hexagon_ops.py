@@ -1,0 +1,57 @@
+"""test-backend-ops on a simulated Hexagon NPU."""
+
+from pathlib import Path
+
+import pytest
+
+import case_sizes
+from op_cases import (
+    all_but,
+    assert_are_listed,
+    assert_slice_passes,
+    cases_too_large,
+    ops_of_upstream,
+    passed_cases,
+)
+
+NPU = "HTP0:0@sim"
+LEFT_OUT = Path(__file__).with_name("hexagon_cases_left_out.txt")
+ATTENTION = "FLASH_ATTN_EXT"
+# What the parameters of most of its cases start with.
+OF_ATTENTION = r"hsk=\d+,hsv="
+
+
+@pytest.mark.parametrize("name", ["activations", "fused-norms", "fused-rope", "fused-gate"])
+def test_a_slice_passes(plugin, name):
+    assert_slice_passes(plugin, name, device=NPU)
+
+
+@pytest.fixture(scope="module")
+def too_large(plugin):
+    return cases_too_large(plugin, NPU, case_sizes.HEXAGON)
+
+
+def passed_but_for(plugin, too_large, pattern):
+    pattern = all_but(too_large) + pattern
+    passed, stats = passed_cases(plugin, "-p", pattern, device=NPU, patience_seconds=3 * 3600)
+    assert stats.submissions >= passed.total()
+    return passed
+
+
+@pytest.mark.slow
+def test_the_cases_too_large_to_simulate_are_listed(too_large):
+    assert_are_listed(too_large, LEFT_OUT)
+
+
+# Attention is half of the time, so it has a test of its own.
+@pytest.mark.slow
+def test_all_other_attention_passes(plugin, too_large):
+    assert passed_but_for(plugin, too_large, OF_ATTENTION)[ATTENTION] >= 5_000
+
+
+@pytest.mark.slow
+def test_all_other_cases_pass_and_cover_every_op_that_upstream_has(plugin, too_large):
+    passed = passed_but_for(plugin, too_large, f"(?!{OF_ATTENTION})")
+    assert passed.total() >= 12_000
+    assert len(ops_of_upstream("Hexagon")) == 80
+    assert ops_of_upstream("Hexagon") - passed.keys() <= {ATTENTION}
