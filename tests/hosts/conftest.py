@@ -3,6 +3,7 @@
 import pytest
 
 from hosts import prepared
+from scoring import SHORT, mean_divergence, score
 
 pytest.register_assert_rewrite("expectations", "op_cases", "recording")
 
@@ -24,3 +25,18 @@ def conda_program():
             pytest.skip(str(error))
 
     return find
+
+
+@pytest.fixture(scope="session")
+def short_divergence(tmp_path_factory):
+    """Measures a run's KL divergence from F16 on the CPU, on a text short enough to simulate."""
+    logits = tmp_path_factory.mktemp("short") / "f16.logits"
+    assert score(None, "f16", logits, text=SHORT).devices == []
+
+    def measure(plugin, model_type, *options, settings=None):
+        options = ("--kl-divergence", "--flash-attn", "on", *options)
+        run = score(plugin, model_type, logits, *options, text=SHORT, settings=settings)
+        return mean_divergence(run), run
+
+    yield measure
+    logits.unlink()

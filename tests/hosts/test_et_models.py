@@ -7,6 +7,7 @@ import pytest
 
 from expectations import assert_attention, assert_ran_split, assert_ran_whole
 from hosts import prepared
+from marks import slow
 from question import ANSWER, TOKENS, ask
 from recording import assert_transcribes
 from scoring import (
@@ -15,7 +16,6 @@ from scoring import (
     SHORT,
     Text,
     last_prediction,
-    mean_divergence,
     score,
 )
 from splits import Split
@@ -23,10 +23,6 @@ from splits import Split
 CARD = "ET0@sim"
 ON_THE_CARD = {"GGML_NPU_DEVICES": CARD}
 OPTIONS = ("--device", "ET0", "--fit", "off", "--no-warmup")
-
-
-def slow(*values):
-    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 @pytest.mark.parametrize("model_type", ["q4_k_m", slow("f16"), slow("q8_0"), slow("q4_0")])
@@ -51,34 +47,22 @@ def test_smollm_runs_whole_with_other_attention(plugin, options):
     assert ANSWER in run.stdout
 
 
-@pytest.fixture(scope="module")
-def divergence(tmp_path_factory):
-    logits = tmp_path_factory.mktemp("et") / "f16.logits"
-    assert score(None, "f16", logits, text=SHORT).devices == []
-
-    def measure(plugin, model_type, *options, settings=None):
-        options = ("--kl-divergence", "--flash-attn", "on", *options)
-        run = score(plugin, model_type, logits, *options, text=SHORT, settings=settings)
-        return mean_divergence(run), run
-
-    yield measure
-    logits.unlink()
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("model_type", ["f16", "q8_0", "q4_0", "q4_k_m"])
-def test_it_keeps_the_bounds_on_divergence(plugin, divergence, model_type):
-    ours, run = divergence(plugin, model_type, *OPTIONS, settings=ON_THE_CARD)
+def test_it_keeps_the_bounds_on_divergence(plugin, short_divergence, model_type):
+    ours, run = short_divergence(plugin, model_type, *OPTIONS, settings=ON_THE_CARD)
     assert_ran_whole(run, CARD)
-    theirs, _ = divergence(None, model_type)
+    theirs, _ = short_divergence(None, model_type)
     print(f"\nKL divergence of {model_type}: {ours} on {CARD}, {theirs} on the CPU")
     assert 0 < ours <= (MOST_FOR_F16 if model_type == "f16" else MOST_TIMES_THE_CPUS * theirs)
 
 
 @pytest.mark.slow
-def test_two_cards_run_a_tensor_split(plugin, divergence):
+def test_two_cards_run_a_tensor_split(plugin, short_divergence):
     split = Split(2, "tensor", "ET", "sim")
-    mean, run = divergence(plugin, "f16", *split.options, "--no-warmup", settings=split.settings)
+    mean, run = short_divergence(
+        plugin, "f16", *split.options, "--no-warmup", settings=split.settings
+    )
     assert_ran_split(run, split)
     print(f"\nKL divergence of f16 on two cards: {mean}")
     assert mean < MOST_FOR_F16
