@@ -45,6 +45,9 @@ endif()
 if(NPU_SIMULATES_ET)
   add_subdirectory(unit/et)
 endif()
+if(NPU_HAS_HEXAGON)
+  add_subdirectory(unit/hexagon)
+endif()
 
 if(NPU_HAS_HEXAGON)
   add_subdirectory(unit/hexagon)
@@ -54,6 +57,11 @@ npu_test(conformance
   conformance/fault_test.cpp conformance/fixture.cpp conformance/lifetime_test.cpp conformance/memory_test.cpp
   conformance/order_test.cpp conformance/reduce_test.cpp)
 target_compile_definitions(test-conformance PRIVATE $<$<BOOL:${NPU_SIMULATES_ET}>:NPU_HAS_ET>)
+if(NPU_HAS_HEXAGON)
+  target_sources(test-conformance PRIVATE conformance/hexagon_test.cpp)
+  target_compile_definitions(test-conformance PRIVATE NPU_HAS_HEXAGON)
+  target_link_libraries(test-conformance PRIVATE npu-test-hexagon-rig)
+endif()
 
 # npu_ggml_test(HOST SOURCE...): the frontend against a real ggml, if the cache variables name its source and its build.
 function(npu_ggml_test host)

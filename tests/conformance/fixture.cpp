@@ -25,6 +25,14 @@ std::vector<KindOfTarget> kinds_of_target() {
              return std::move(open_targets(settings).front());
          }},
 #endif
+#ifdef NPU_HAS_HEXAGON
+        {"hexagon",
+         [](uint32_t index, uint32_t /*count*/) {
+             Settings settings;
+             settings.devices = fmt::format("HTP{}:{}@sim", index % 4, index / 4);
+             return std::move(open_targets(settings).front());
+         }},
+#endif
         {"host", [](uint32_t index, uint32_t count) { return open_host(index, count, ""); }},
         // The least that a target can be: portable kernels, no packing, and no path to another device.
         {"mock",

@@ -78,7 +78,7 @@ Library bind(void* handle, bool is_simulated) {
     return library;
 }
 
-std::string_view meaning_of(int error) {
+std::string_view meaning_of(const Library& library, int error) {
     using fastrpc::Code;
     switch (static_cast<Refusal>(error)) {
     case Refusal::BadRequest: return "the DSP did not understand the request";
@@ -88,6 +88,9 @@ std::string_view meaning_of(int error) {
     case Refusal::NotMapped: return "the DSP did not find the mapping";
     case Refusal::NoQueue: return "the DSP's firmware has no dspqueue";
     default: break;
+    }
+    if (library.is_simulated && *library.last_error() != 0) {
+        return library.last_error();
     }
     switch (fastrpc::code_of(error)) {
     case Code::NoSuchProcess: return "the DSP's process has ended";
@@ -99,7 +102,7 @@ std::string_view meaning_of(int error) {
 }  // namespace
 
 std::string Library::explain(int error) const {
-    const std::string_view detail = meaning_of(error).empty() && is_simulated ? last_error() : meaning_of(error);
+    const std::string_view detail = meaning_of(*this, error);
     return fmt::format("error {:#x}{}{}", static_cast<uint32_t>(error), detail.empty() ? "" : ": ", detail);
 }
 
