@@ -49,10 +49,6 @@ if(NPU_HAS_HEXAGON)
   add_subdirectory(unit/hexagon)
 endif()
 
-if(NPU_HAS_HEXAGON)
-  add_subdirectory(unit/hexagon)
-endif()
-
 npu_test(conformance
   conformance/fault_test.cpp conformance/fixture.cpp conformance/lifetime_test.cpp conformance/memory_test.cpp
   conformance/order_test.cpp conformance/reduce_test.cpp)

@@ -50,11 +50,14 @@ protected:
 
 TEST_P(DspProcess, StruckInMidGraphFailsThatGraphAndOpensAgainWithItsMemory) {
     Doubler bystander(device);
+    // Large enough for a mapping of its own, beside the slab of the others.
+    bystander.draft.buffers[bystander.view(bystander.x).buffer] = std::make_shared<Buffer>(device, 9 << 20);
+    bystander.program = bystander.build();
     bystander.send(4).wait();
     Doubler neighbour(SimulatedBoard::open({"GGML_HEXAGON_DEVICES=HTP1:0"}).front());
     Workbench victim(device);
-    const TensorId values = victim.random(Type::F32, {3 << 20});  // large enough for a mapping of its own
-    for (int i = 0; i < 2000; ++i) {
+    const TensorId values = victim.random(Type::F32, {1 << 14});
+    for (int i = 0; i < 20'000; ++i) {
         victim.step(Op::Unary, values, {values}, activation(Activation::Tanh)).is_output = i == 0;
     }
 

@@ -131,10 +131,13 @@ uint64_t HexagonTarget::progress() const {
     return uint64_t{status.started} << 32 | status.progress;
 }
 
-// Shared memory is the host's, so it is kept even if no session opens.
+// A process that is idle and answers has nothing to stop. Shared memory is the host's, so it is kept even if no session
+// opens.
 AfterReset HexagonTarget::reset() {
     try {
-        session_->reopen();
+        if (!session_->is_at_rest()) {
+            session_->reopen();
+        }
     } catch (const Error& error) {
         report(fmt::format("{} did not open again, and its next graph will try once more: {}",
                            session_->options().device, error.what()));

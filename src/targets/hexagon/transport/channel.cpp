@@ -87,9 +87,11 @@ Reply Channel::submit(Submission submission) {
     }
     Reply reply;
     if (const int error = process_.invoke(Method::Run, bytes_of(submission), writable_bytes_of(reply)); error != 0) {
-        throw Error("{}", process_.was_killed()
-                              ? "the DSP's process was killed"
-                              : fmt::format("the DSP crashed ({})", process_.library().explain(error)));
+        const std::string cause = process_.was_killed()
+                                      ? "the DSP's process was killed"
+                                      : fmt::format("the DSP crashed ({})", process_.library().explain(error));
+        process_.kill();  // in case only the call failed, and the program is still running
+        throw Error("{}", cause);
     }
     // Only now is it certain that the queue was at fault, and not the process.
     if (is_queued) {

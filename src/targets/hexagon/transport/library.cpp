@@ -20,7 +20,8 @@ namespace fs = std::filesystem;
 std::vector<std::string> simulator_files() {
     std::vector<std::string> files;
     std::error_code error;
-    if (Dl_info own = {}; dladdr(&kSimulator, &own) != 0 && std::string_view(own.dli_fname).ends_with(".so")) {
+    if (Dl_info own = {}; dladdr(&kSimulator, &own) != 0 &&
+                          fs::path(own.dli_fname).filename().string().find(".so") != std::string::npos) {
         files.push_back(fs::absolute(own.dli_fname, error).parent_path() / sim::hexagon::kLibraryName);
         files.push_back(fs::weakly_canonical(own.dli_fname, error).parent_path() / sim::hexagon::kLibraryName);
     } else {

@@ -144,6 +144,16 @@ Reply Session::submit(const Submission& submission) {
     return reply;
 }
 
+bool Session::is_at_rest() {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    const std::shared_ptr<Life> life = current();
+    if (!lock.owns_lock() || life == nullptr) {
+        return false;
+    }
+    const std::unique_lock turn(life->turn, std::try_to_lock);
+    return turn.owns_lock() && life->process.is_alive();
+}
+
 void Session::reopen() {
     const auto kill = [this] {
         if (const std::shared_ptr<Life> life = current()) {

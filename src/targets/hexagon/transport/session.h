@@ -43,6 +43,9 @@ public:
     /// Waits for the reply, or for `reopen`. Throws if the process dies.
     Reply submit(const Submission& submission);
 
+    /// Whether the process answers, and nothing is waiting for it.
+    bool is_at_rest();
+
     /// Kills the process and opens another. If that throws, the next use tries again.
     void reopen();
 

@@ -1,7 +1,6 @@
 // Which NPUs are found, what they are called, and what a user hears when one does not open.
 #include <gmock/gmock.h>
 
-
 #include "runtime/registry.h"
 #include "runtime/text.h"
 #include "support/property.h"
@@ -46,8 +45,8 @@ TEST(Boards, AnIq9OpensBothByTheOldNumbers) {
 
 TEST(Boards, AnSa8797OpensAllFourFromItsList) {
     const SimulatedBoard board;
-    EXPECT_THAT(working(),
-                ElementsAre("HTP0:0 nsp1000 1600", "HTP1:0 nsp1001 1700", "HTP2:0 nsp1002 1800", "HTP3:0 nsp1003 1900"));
+    EXPECT_THAT(working(), ElementsAre("HTP0:0 nsp1000 1600", "HTP1:0 nsp1001 1700", "HTP2:0 nsp1002 1800",
+                                       "HTP3:0 nsp1003 1900"));
 }
 
 TEST(Boards, AnSa8797WithoutAListOpensAllFourByName) {
@@ -81,8 +80,9 @@ TEST(Names, TwoDevicesNeverShareAProcess) {
 
 TEST(Names, ThePrefixNamesEachDomain) {
     const SimulatedBoard board("sa8797", "no-domain-list");
-    EXPECT_THAT(working({"GGML_HEXAGON_DOMAIN_PREFIX=nsp100"}),
-                ElementsAre("HTP0:0 nsp1000 1600", "HTP1:0 nsp1001 1700", "HTP2:0 nsp1002 1800", "HTP3:0 nsp1003 1900"));
+    EXPECT_THAT(
+        working({"GGML_HEXAGON_DOMAIN_PREFIX=nsp100"}),
+        ElementsAre("HTP0:0 nsp1000 1600", "HTP1:0 nsp1001 1700", "HTP2:0 nsp1002 1800", "HTP3:0 nsp1003 1900"));
     EXPECT_THAT(working({"GGML_HEXAGON_DOMAIN_PREFIX=cdsp"}), ElementsAre("HTP1:0 cdsp1 1700"));
     expect_refusal({"GGML_HEXAGON_DOMAIN_PREFIX=npu"}, "GGML_HEXAGON_DOMAIN_PREFIX=npu", "unset it");
 }
@@ -91,7 +91,8 @@ TEST(Names, AnyListIsTakenAsItIsWrittenOrRefusedByName) {
     for_all(500, [] {
         std::vector<std::string> pieces(1 + below(3));
         for (std::string& piece : pieces) {
-            piece = one_of<std::string>({"HTP", "HTP", "HTP", "ET", ""}) + one_of<std::string>({"0", "1", "17", "-1", ""}) +
+            piece = one_of<std::string>({"HTP", "HTP", "HTP", "ET", ""}) +
+                    one_of<std::string>({"0", "1", "17", "-1", ""}) +
                     one_of<std::string>({"", ":0", ":1", ":16", ":", "@sim", "[0-1]"});
         }
         try {
@@ -134,7 +135,8 @@ TEST(BadInput, WithoutFastRpcOnlyAUserWhoAskedForAnNpuHearsOfIt) {
     };
     EXPECT_THAT(messages({}), IsEmpty());
     EXPECT_THAT(messages({"GGML_HEXAGON_NDEV=0"}), IsEmpty());
-    for (const char* variable : {"GGML_HEXAGON_NDEV=1", "GGML_HEXAGON_DEVICES=HTP1:0", "GGML_HEXAGON_DOMAIN_PREFIX=x"}) {
+    for (const char* variable :
+         {"GGML_HEXAGON_NDEV=1", "GGML_HEXAGON_DEVICES=HTP1:0", "GGML_HEXAGON_DOMAIN_PREFIX=x"}) {
         EXPECT_THAT(messages({variable}), AllOf(HasSubstr("libcdsprpc.so"), HasSubstr("LD_LIBRARY_PATH")));
     }
     expect_refusal({"GGML_NPU_DEVICES=HTP0:0"}, "HTP0:0", "libcdsprpc.so", "GGML_NPU_DEVICES=@sim");

@@ -1,6 +1,7 @@
 // The two channels, shared memory and the DSP's service.
 #include <gmock/gmock.h>
 
+#include <cinttypes>
 #include <filesystem>
 #include <map>
 
@@ -43,7 +44,7 @@ TEST_P(BrokenQueue, CostsOneLineAndEachProgramRunsOnce) {
     for (int run = 0; run < 5; ++run) {
         EXPECT_EQ(tally.run(), FenceState::Done);
     }
-    tally.device->target().reset();
+    session_of(*tally.device).reopen();
     EXPECT_EQ(tally.run(), FenceState::Done);
     const std::string messages = testing::internal::GetCapturedStderr();
     EXPECT_THAT(tally.read(tally.counts), Each(6));
@@ -55,8 +56,8 @@ TEST_P(BrokenQueue, CostsOneLineAndEachProgramRunsOnce) {
 INSTANTIATE_TEST_SUITE_P(Queues, BrokenQueue,
                          testing::Values(QueueCase{"no-dspqueue", "HTP0:0: dspqueue is not available"},
                                          QueueCase{"silent-dspqueue", "HTP0:0: dspqueue does not answer"},
-    QueueCase{"lose-request=3", "HTP0:0: dspqueue does not answer"},
-    QueueCase{"lose-reply=3", "HTP0:0: dspqueue does not answer"}));
+                                         QueueCase{"lose-request=3", "HTP0:0: dspqueue does not answer"},
+                                         QueueCase{"lose-reply=3", "HTP0:0: dspqueue does not answer"}));
 
 TEST(Channel, AHealthyQueueIsUsedInSilence) {
     const SimulatedBoard board;
@@ -85,8 +86,7 @@ TEST(Service, NamesTheFirstCommandWithABadIndexAndNeedsNoReset) {
     Workbench bench(SimulatedBoard::open_one());
     const TensorId table = bench.random(Type::F32, {32, 4});
     for (const auto& [name, index] : {std::pair("row 0", 0), {"row 4", 4}, {"row -9", -9}}) {
-        bench.step(Op::GetRows, bench.empty(Type::F32, {32, 2}), {table, bench.integers({2}, {1, index})}).name =
-            name;
+        bench.step(Op::GetRows, bench.empty(Type::F32, {32, 2}), {table, bench.integers({2}, {1, index})}).name = name;
     }
     testing::internal::CaptureStderr();
     EXPECT_EQ(bench.run(), FenceState::Failed);
@@ -113,15 +113,73 @@ TEST(Service, SpendsFewPacketsOnASubmissionHoweverMuchIsMapped) {
     const SimulatedBoard board;
     const auto device = SimulatedBoard::open_one();
     const auto weights = device->target().allocate(512 * kMebibyte);
-    const uint64_t before = SimulatedBoard::packets();
-    for (int run = 0; run < 10; ++run) {
-        session_of(*device).submit({});
-    }
-    EXPECT_THAT((SimulatedBoard::packets() - before) / 10, AllOf(testing::Gt(10), testing::Lt(400)));
+    const auto packets_of = [&](const std::function<void()>& submit) {
+        submit();
+        const uint64_t before = SimulatedBoard::packets();
+        for (int run = 0; run < 10; ++run) {
+            submit();
+        }
+        return (SimulatedBoard::packets() - before) / 10;
+    };
+    // Twice the cost of one command, less that of two, leaves what any submission costs.
+    Workbench bench(device);
+    const auto packets_with_one_more_command = [&] {
+        bench.step(Op::Fill, bench.empty(Type::F32, {1}), {});
+        return packets_of([&] { EXPECT_EQ(bench.run(), FenceState::Done); });
+    };
+    const uint64_t one = packets_with_one_more_command();
+    const uint64_t fixed = 2 * one - packets_with_one_more_command();
+    const uint64_t empty = packets_of([&] { session_of(*device).submit({}); });
+    std::printf("A submission takes %" PRIu64 " packets, and %" PRIu64 " if it wakes no worker\n", fixed, empty);
+    EXPECT_THAT(empty, AllOf(testing::Gt(10), testing::Lt(fixed)));
+    EXPECT_LT(fixed, 600);
 }
 
 size_t open_files() {
     return static_cast<size_t>(std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {}));
+}
+
+TEST(Session, OpensAgainAndAgainWithItsMemoryAndLeaksNothing) {
+    const SimulatedBoard board;
+    Tally tally(SimulatedBoard::open({"GGML_HEXAGON_DEVICES=HTP0:1"}).front());
+    EXPECT_EQ(tally.run(), FenceState::Done);
+    const size_t files = open_files();
+    for (int life = 0; life < 10; ++life) {  // more than the NPU has sessions
+        session_of(*tally.device).reopen();
+        EXPECT_EQ(session_of(*tally.device).status().progress, 0);
+        EXPECT_EQ(tally.run(), FenceState::Done);
+    }
+    EXPECT_THAT(tally.read(tally.counts), Each(11));
+    EXPECT_EQ(open_files(), files);
+    EXPECT_EQ(SimulatedBoard::processes(), 1);
+}
+
+TEST(Session, AResetSparesOnlyAProcessThatIsIdleAndAnswers) {
+    const SimulatedBoard board;
+    const auto device = SimulatedBoard::open_one();
+    EXPECT_TRUE(computes(device));
+    device->target().reset();
+    EXPECT_NE(session_of(*device).status().progress, 0);
+    SimulatedBoard::kill();
+    device->target().reset();
+    EXPECT_EQ(session_of(*device).status().progress, 0);
+    EXPECT_TRUE(computes(device));
+}
+
+TEST(Session, ThatDoesNotOpenAgainSaysWhyAndKeepsItsMemoryForTheNextTry) {
+    const SimulatedBoard board;
+    Tally tally(SimulatedBoard::open_one());
+    EXPECT_EQ(tally.run(), FenceState::Done);
+    {
+        const SimulatedBoard changed("sa8797", "signed-only");
+        SimulatedBoard::kill();
+        testing::internal::CaptureStderr();
+        EXPECT_EQ(tally.device->target().reset(), AfterReset::MemoryKept);
+        EXPECT_THAT(testing::internal::GetCapturedStderr(),
+                    AllOf(HasSubstr("did not open again"), HasSubstr("unsigned")));
+    }
+    EXPECT_EQ(tally.run(), FenceState::Done);
+    EXPECT_THAT(tally.read(tally.counts), Each(2));
 }
 
 TEST(SharedMemory, ThousandsOfSmallBuffersTakeAFewFilesAndGiveThemBack) {
