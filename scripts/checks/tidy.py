@@ -28,7 +28,8 @@ def choose_entries(database: Iterable[Entry]) -> dict[Path, Entry]:
 def _tidy(database_folder: str, source: Path) -> bool:
     result = subprocess.run(
         [
-            "clang-tidy-19",
+            # Unlike release 19, it does not run every check over the system's headers.
+            "clang-tidy-22",
             "--quiet",
             "--warnings-as-errors=*",
             # The commands were written for GCC.

@@ -27,6 +27,10 @@ struct Volume {
     size_t channel_stride, batch_stride;
 };
 
+NPU_INLINE float read_pixel(Type type, const uint8_t* pixel) {
+    return type == Type::F32 ? load<float>(pixel) : widen_half(load<uint16_t>(pixel));
+}
+
 }  // namespace
 
 void im2col(Team& team, const Invocation& call) {
@@ -52,12 +56,8 @@ void im2col(Team& team, const Invocation& call) {
                                 static_cast<size_t>(y) * volume.stride[1];
             for (; across < patch.kernel[0] && i < count; ++across, ++i) {
                 const auto x = static_cast<uint64_t>(left + int64_t{across} * patch.dilation[0]);
-                float value = 0;
-                if (x < width) {
-                    const uint8_t* pixel = batch + line + static_cast<size_t>(x) * volume.stride[0];
-                    value = image.type == Type::F32 ? load<float>(pixel) : widen_half(load<uint16_t>(pixel));
-                }
-                team.scratch[i] = value;
+                team.scratch[i] =
+                    x < width ? read_pixel(image.type, batch + line + static_cast<size_t>(x) * volume.stride[0]) : 0;
             }
             if (++down == patch.kernel[1]) {
                 down = 0;

@@ -4,6 +4,9 @@
 namespace npu::ggml {
 namespace {
 
+// ggml_scale_mode and ggml_scale_flag, in ggml.h
+constexpr uint32_t kNearest = 0, kBilinear = 1, kBicubic = 2, kAlignCorners = 1U << 8, kAntialias = 1U << 9;
+
 /// ggml lists the strides of all `axes`, then the paddings, then the dilations.
 Im2colParameters& start_im2col(Lowering& in, uint32_t axes) {
     Im2colParameters& patch = in.start(Op::Im2col, 0).im2col;
@@ -67,8 +70,6 @@ void lower_pool(Lowering& in, uint32_t axes) {
 }
 
 void lower_resample(Lowering& in) {
-    // ggml_scale_mode and ggml_scale_flag, in ggml.h
-    constexpr uint32_t kNearest = 0, kBilinear = 1, kBicubic = 2, kAlignCorners = 1U << 8, kAntialias = 1U << 9;
     ResampleParameters& to = in.start(Op::Resample, 0).resample;
     switch (in.count(0) & ~kAlignCorners) {
     case kNearest: to.filter = Filter::Nearest; break;
