@@ -36,7 +36,7 @@ function(npu_compile_hexagon result)
     string(MAKE_C_IDENTIFIER ${name} stem)
     set(stem ${folder}/${stem})
     add_custom_command(OUTPUT ${stem}.o
-      COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${NPU_HEXAGON_CLANG} ${flags} -MD -MF ${stem}.d -MT ${stem}.o
+      COMMAND ${GGML_NPU_DEVICE_LAUNCHER} ${NPU_HEXAGON_CLANG} ${flags} -MD -MF ${stem}.d -MT ${stem}.o
         -c ${source} -o ${stem}.o
       DEPENDS ${source} DEPFILE ${stem}.d COMMENT "Compiling ${name} for ${arg_NAME}" VERBATIM)
     list(APPEND objects ${stem}.o)

@@ -4,10 +4,13 @@ npu_find_package(rapidcheck librapidcheck-dev)
 # The tests' own code is not worth optimising.
 set(CMAKE_CXX_FLAGS_RELEASE -O0)
 
+add_library(npu-test-libraries INTERFACE)
+target_link_libraries(npu-test-libraries INTERFACE GTest::gmock rapidcheck)
+
 add_library(npu-test-support OBJECT support/devices.cpp support/main.cpp
   support/mock_target.cpp support/problems.cpp support/ranks.cpp support/samples.cpp support/workbench.cpp)
 target_include_directories(npu-test-support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(npu-test-support PUBLIC npu-core GTest::gmock rapidcheck)
+target_link_libraries(npu-test-support PUBLIC npu-core npu-test-libraries)
 target_compile_options(npu-test-support PRIVATE -O1)
 
 add_library(npu-test-base INTERFACE)

@@ -32,7 +32,7 @@ foreach(source IN LISTS portable hot)
     set(pad COMMAND ${CMAKE_COMMAND} -DFILE=${stem}.s -P ${CMAKE_CURRENT_SOURCE_DIR}/pad.cmake)
   endif()
   add_custom_command(OUTPUT ${stem}.o
-    COMMAND ${NPU_RISCV_GCC} ${architecture} ${machine} ${flags} ${gcc_flags}
+    COMMAND ${GGML_NPU_DEVICE_LAUNCHER} ${NPU_RISCV_GCC} ${architecture} ${machine} ${flags} ${gcc_flags}
       -MD -MF ${stem}.d -MT ${stem}.o -S ${source} -o ${stem}.s
     ${pad}
     COMMAND ${NPU_RISCV_GCC} -march=rv64imf ${machine} -c ${stem}.s -o ${stem}.o
