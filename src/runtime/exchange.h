@@ -26,7 +26,7 @@ public:
     Exchange& operator=(const Exchange&) = delete;
     virtual ~Exchange() = default;
 
-    /// What the rank's target runs to replace its part by the sum of all parts in the order of their ranks. A run waits
+    /// What the rank's target runs to replace its part by the sum, which has the same bits on every rank. A run waits
     /// for the peers only briefly. It then ends as `Waiting`, and the next one carries on from there.
     virtual std::unique_ptr<Executable> prepare(uint32_t rank, const Round& round, Memory& memory, uint64_t offset) = 0;
 

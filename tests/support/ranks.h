@@ -14,7 +14,9 @@ public:
         std::vector<TensorId> tensors;  // one a rank, of which the part is a stretch
         std::vector<AllReduce::Part> parts;
         uint32_t length = 0;
-        std::vector<std::vector<float>> expected;  // all of each tensor, afterwards
+        std::vector<std::vector<float>> before;  // all of each tensor
+        std::vector<float> sums;                 // rounded after each term, in the order of the ranks
+        std::vector<double> exact_sums;
     };
 
     explicit Ranks(const std::vector<std::shared_ptr<Device>>& devices, uint32_t seed = 0);
@@ -27,7 +29,8 @@ public:
     Round make_round(uint32_t length, uint32_t absent = 0, uint32_t margin = 0);
     /// Only queues it.
     void start(const Round& round) { all_reduce_.run(round.parts, round.length); }
-    /// Expects the exact sum on every rank, and the margins as they were.
+    /// Expects the same bits on every rank, and the margins as they were. A sum is rounded as in `sums`, or, where the
+    /// devices add among themselves, only once.
     void expect_sums(const Round& round);
     void check(uint32_t length, uint32_t absent = 0, uint32_t margin = 0);
 

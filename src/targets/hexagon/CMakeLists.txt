@@ -1,6 +1,6 @@
 add_subdirectory(device)
 
-add_library(npu-hexagon-target OBJECT driver.cpp target.cpp weights.cpp
+add_library(npu-hexagon-target OBJECT driver.cpp exchange.cpp target.cpp weights.cpp
   planner/kernels.cpp planner/planner.cpp
   transport/block.cpp transport/channel.cpp transport/domains.cpp transport/library.cpp transport/memory.cpp
   transport/module.cpp transport/process.cpp transport/session.cpp)

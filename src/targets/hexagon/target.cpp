@@ -5,6 +5,7 @@
 
 #include "program/sizes.h"
 #include "runtime/error.h"
+#include "targets/hexagon/exchange.h"
 #include "targets/hexagon/planner/planner.h"
 #include "targets/hexagon/weights.h"
 
@@ -114,12 +115,22 @@ std::unique_ptr<Executable> HexagonTarget::prepare(BoundProgram program) {
 }
 
 Outcome HexagonTarget::run(Executable& executable, const RunOptions& /*options*/) {
+    if (const auto* const reduction = dynamic_cast<const PreparedReduction*>(&executable)) {
+        return submit(reduction->submission);
+    }
     const auto& prepared = dynamic_cast<const Prepared&>(executable);
     const std::shared_ptr<SharedMemory> room = workspace(prepared.workspace_bytes);
     Submission submission = prepared.submission;
     submission.workspace = room->place();
+    return submit(submission);
+}
+
+Outcome HexagonTarget::submit(const Submission& submission) {
     try {
         const Reply reply = session_->submit(submission);
+        if (reply.is_waiting != 0) {
+            return {Outcome::Kind::Waiting};
+        }
         return reply.bad_index == kAbsent ? Outcome{} : Outcome{Outcome::Kind::BadIndex, reply.bad_index};
     } catch (const Error& error) {
         return {Outcome::Kind::Broken, kAbsent, error.what()};
@@ -143,6 +154,18 @@ AfterReset HexagonTarget::reset() {
                            session_->options().device, error.what()));
     }
     return AfterReset::MemoryKept;
+}
+
+std::shared_ptr<Exchange> HexagonTarget::open_exchange(std::span<Target* const> ranks, uint64_t bytes) {
+    std::vector<std::shared_ptr<Session>> sessions;
+    for (const Target* rank : ranks) {
+        const auto* const peer = dynamic_cast<const HexagonTarget*>(rank);
+        if (peer == nullptr || &peer->session_->library() != &session_->library()) {
+            return nullptr;
+        }
+        sessions.push_back(peer->session_);
+    }
+    return std::make_shared<SharedExchange>(sessions, bytes);
 }
 
 }  // namespace npu::hexagon

@@ -27,8 +27,10 @@ public:
     Outcome run(Executable& executable, const RunOptions& options) override;
     [[nodiscard]] uint64_t progress() const override;
     AfterReset reset() override;
+    std::shared_ptr<Exchange> open_exchange(std::span<Target* const> ranks, uint64_t bytes) override;
 
 private:
+    Outcome submit(const Submission& submission);
     std::unique_ptr<SharedMemory> allocate_shared(uint64_t size);
     std::shared_ptr<SharedMemory> workspace(uint64_t size);
 

@@ -9,7 +9,8 @@ function(npu_hexagon_module name)
   # each unaligned load into several instructions.
   npu_compile_hexagon(objects NAME hexagon_${name}
     SOURCES ${portable} ${hvx_kernels}
-      service/arithmetic.cpp service/bytes.cpp service/crew.cpp service/resources.cpp service/service.cpp
+      service/arithmetic.cpp service/bytes.cpp service/crew.cpp service/reduction.cpp service/resources.cpp
+      service/service.cpp
     ${ARGN} FLAGS -mhvx-length=128b -fPIC -fvisibility=hidden -mllvm=-spill-func-threshold=99
       -mllvm=-hexagon-vector-combine=false
       -I${PROJECT_SOURCE_DIR}/src -DNPU_ISA=hexagon)

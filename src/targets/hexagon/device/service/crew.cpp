@@ -13,11 +13,14 @@ void work(void* argument) {
     Crew& crew = *seat.crew;
     for (;;) {
         qurt_barrier_wait(&crew.with_caller);
-        if (crew.tasks == nullptr) {
+        if (crew.step != nullptr) {
+            take_share(*crew.step, seat.team.worker, seat.team.workers);
+        } else if (crew.tasks != nullptr) {
+            seat.workspace = crew.workspace;
+            run_tasks(seat.team, crew.image, crew.tasks);
+        } else {
             break;
         }
-        seat.workspace = crew.workspace;
-        run_tasks(seat.team, crew.image, crew.tasks);
         qurt_barrier_wait(&crew.with_caller);
     }
     qurt_thread_exit(0);

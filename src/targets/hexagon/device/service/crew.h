@@ -3,6 +3,7 @@
 
 #include "targets/hexagon/device/hvx/vector.h"
 #include "targets/hexagon/device/service/protocol.h"
+#include "targets/hexagon/device/service/reduction.h"
 #include "targets/hexagon/device/service/resources.h"
 #include "targets/hexagon/device/service/system.h"
 #include "targets/hexagon/device/worker.h"
@@ -31,6 +32,7 @@ struct Crew {
     Image image;
     const Task* tasks;
     uint8_t* workspace;
+    const ReductionStep* step;  // or else this
 
     uint32_t workers;  // 0 unless all have started
     uint32_t bad_index;

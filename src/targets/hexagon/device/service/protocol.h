@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "program/command.h"
+#include "program/inline.h"
 
 namespace npu::hexagon {
 
@@ -42,6 +43,37 @@ struct Resources {
     uint32_t vtcm_bytes;
 };
 
+/// How far a rank is with a round of an all-reduce.
+enum class Phase : uint32_t { Absent, Published, Summed };
+
+/// Only its own rank writes it, so it has a line of the L2 cache to itself. It starts as zero.
+struct alignas(128) ExchangeFence {
+    uint32_t value;
+};
+
+/// Rounds never overlap, so a fence counts for its own round only.
+NPU_INLINE constexpr uint32_t fence_value(uint32_t round, Phase phase) {
+    return round << 2 | static_cast<uint32_t>(phase);
+}
+
+NPU_INLINE constexpr Phase phase_of(uint32_t value, uint32_t round) {
+    const uint32_t phase = value - (round << 2);
+    return phase <= static_cast<uint32_t>(Phase::Summed) ? static_cast<Phase>(phase) : Phase::Absent;
+}
+
+/// One rank's share of an all-reduce. The exchange holds a fence for each rank, and then an area for each.
+struct Reduction {
+    uint32_t ranks = 0;
+    uint32_t rank = 0;
+    uint32_t round = 0;
+    uint32_t contributors = 0;  // a bit for each rank whose part counts
+    uint32_t bytes = 0;         // of the vector
+    uint32_t slice_bytes = 0;   // that each rank adds up, in whole lines
+    uint32_t area_bytes = 0;
+    uint32_t exchange = 0;  // a mapping
+    Place part = {};
+};
+
 /// At `program` lie the commands, then their tasks and then the views, in which `buffer` is the id of a mapping.
 struct Submission {
     uint32_t sequence = 0;  // one more than the last. The DSP answers a repeated one without running it.
@@ -50,6 +82,7 @@ struct Submission {
     uint32_t tasks_offset = 0;  // from `program`
     uint32_t views_offset = 0;
     Place workspace = {};
+    Reduction reduction = {};  // in place of commands, if it has ranks
 };
 
 /// Ends the thread that reads the queue, and has no reply.
@@ -58,6 +91,7 @@ inline constexpr Submission kLastSubmission = {.command_count = kAbsent};
 struct Reply {
     uint32_t sequence = 0;
     uint32_t bad_index = kAbsent;  // the first command that met one
+    uint32_t is_waiting = 0;       // the reduction is not finished, since a peer is late
 };
 
 /// Only the DSP writes this, and the host reads it at any time.

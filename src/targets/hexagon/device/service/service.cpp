@@ -40,6 +40,9 @@ Reply run(Service& service, const Submission& submission) {
             crew.tasks = reinterpret_cast<const Task*>(program + submission.tasks_offset);
             crew.workspace = address_of(service, submission.workspace);
             service.last.bad_index = crew.run();
+        } else if (const Reduction& reduction = submission.reduction; reduction.ranks != 0) {
+            uint8_t* const exchange = address_of(service, {reduction.exchange, 0});
+            service.last.is_waiting = reduce(reduction, exchange, address_of(service, reduction.part), crew) ? 0 : 1;
         }
         crew.status->finished = submission.sequence;
         synchronise_caches();

@@ -73,6 +73,8 @@ int qurt_sem_down(Semaphore* semaphore);
 int qurt_sem_add(Semaphore* semaphore, uint32_t amount);
 void qurt_sem_destroy(Semaphore* semaphore);
 
+int qurt_timer_sleep(uint64_t microseconds);
+
 /// Bits 8 to 15 count the units of 128 bytes.
 int qurt_hvx_get_units();
 int qurt_mem_cache_clean(const volatile void* start, size_t size, CacheOperation operation, uint32_t cache);
