@@ -42,6 +42,8 @@ struct Settings {
     std::optional<HexagonDevices> hexagon_devices;
     std::optional<HexagonDevices> hexagon_ndev;
     std::string hexagon_domain_prefix;
+    bool hexagon_floats = true;
+    uint32_t hexagon_session_mebibytes = 0;  // 0 leaves it to the chip's generation
     std::string hexagon_board;
     std::string hexagon_sim;
 };

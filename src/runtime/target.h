@@ -56,8 +56,8 @@ struct Description {
 /// A layout in which a command can read one of its sources.
 struct Packing {
     Layout layout = kPlain;
-    uint64_t size = 0;        // of the packed weight
-    bool worthwhile = false;  // else the command only tolerates it
+    uint64_t size = 0;         // of the packed weight
+    bool worthwhile = false;   // else the command only tolerates it
     bool is_in_place = false;  // it takes the weight's own bytes, for a device that can't release part of an allocation
 };
 
@@ -114,7 +114,7 @@ public:
 
     virtual std::unique_ptr<Memory> allocate(uint64_t size) = 0;
 
-    /// Told of a total that is about to be allocated in pieces. It may throw, to say what all of it would need.
+    /// Told of a total that is about to be allocated in pieces. If one fails, its message can allow for all.
     virtual void expect_allocations(uint64_t /*total*/) {}
 
     /// Asked of sources that are dense and constant.

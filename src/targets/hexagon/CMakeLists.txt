@@ -1,6 +1,7 @@
 add_subdirectory(device)
 
-add_library(npu-hexagon-target OBJECT driver.cpp exchange.cpp target.cpp weights.cpp
+add_library(npu-hexagon-target OBJECT capacity.cpp driver.cpp exchange.cpp target.cpp weights.cpp
+  floats/check.cpp floats/choice.cpp floats/trial.cpp
   planner/kernels.cpp planner/planner.cpp
   transport/block.cpp transport/channel.cpp transport/domains.cpp transport/library.cpp transport/memory.cpp
   transport/module.cpp transport/process.cpp transport/session.cpp)
@@ -8,7 +9,7 @@ target_link_libraries(npu-hexagon-target PUBLIC npu-runtime ${CMAKE_DL_LIBS})
 target_include_directories(npu-hexagon-target PUBLIC ${PROJECT_SOURCE_DIR})
 
 add_library(npu-hexagon INTERFACE)
-foreach(part target tested)
+foreach(part target tested floats)
   target_link_libraries(npu-hexagon INTERFACE npu-hexagon-${part} $<TARGET_OBJECTS:npu-hexagon-${part}>)
 endforeach()
 # The stand-in is loaded at run time.

@@ -4,6 +4,7 @@
 #include "runtime/error.h"
 #include "runtime/registry.h"
 #include "runtime/text.h"
+#include "targets/hexagon/floats/choice.h"
 #include "targets/hexagon/target.h"
 
 namespace npu::hexagon {
@@ -92,13 +93,16 @@ std::unique_ptr<Target> open(const DeviceName& name, const std::vector<DeviceNam
     const uint32_t session = counts_sessions ? name.index : name.unit.value_or(0);
     try {
         const Library& library = load_library(name.transport, settings);
-        return std::make_unique<HexagonTarget>(
-            std::make_shared<Session>(library, SessionOptions{
-                                                   .device = name.text(),
-                                                   .domain = choose_domain(domains_of(library, settings), physical),
-                                                   .wants_first_session = session == 0,
-                                                   .patience = std::max(settings.timeout, kLeastPatience),
-                                               }));
+        const std::vector<Domain> domains = domains_of(library, settings);
+        SessionOptions options = {.device = name.text(),
+                                  .domain = choose_domain(domains, physical),
+                                  .wants_first_session = session == 0,
+                                  .patience = std::max(settings.timeout, kLeastPatience)};
+        options.module = choose_module(library, options, settings);
+        CapacityOptions capacity = {uint64_t{settings.hexagon_session_mebibytes} << 20,
+                                    std::vector<uint32_t>(domains.size())};
+        std::ranges::transform(domains, capacity.npus.begin(), &Domain::index);
+        return std::make_unique<HexagonTarget>(std::make_shared<Session>(library, options), capacity);
     } catch (const Error& error) {
         throw Error("{} does not open: {}", name.text(), error.what());
     }

@@ -6,6 +6,7 @@
 #include "program/sizes.h"
 #include "runtime/error.h"
 #include "targets/hexagon/exchange.h"
+#include "targets/hexagon/floats/choice.h"
 #include "targets/hexagon/planner/planner.h"
 #include "targets/hexagon/weights.h"
 
@@ -13,8 +14,6 @@ namespace npu::hexagon {
 namespace {
 
 constexpr uint32_t kSimulatorSlowness = 60;
-/// What ggml's own back end counts on mapping, of a session's 4 GiB of addresses.
-constexpr uint64_t kAddressBytes = uint64_t{3200} << 20;
 
 struct Prepared final : Executable {
     std::unique_ptr<SharedMemory> memory;
@@ -29,26 +28,31 @@ uint32_t padded_bytes(const std::vector<T>& array) {
 
 }  // namespace
 
-HexagonTarget::HexagonTarget(std::shared_ptr<Session> session)
-    : session_(std::move(session)), heap_(std::make_shared<Heap>(session_)) {}
+HexagonTarget::HexagonTarget(std::shared_ptr<Session> session, CapacityOptions capacity)
+    : session_(std::move(session)), heap_(std::make_shared<Heap>(session_)), capacity_(session_, std::move(capacity)) {}
 
 Description HexagonTarget::describe() const {
     const Domain& domain = session_->options().domain;
     const Resources& resources = session_->resources();
     const bool is_simulated = session_->library().is_simulated;
+    const bool has_floats = session_->options().module.data() == floats_module().data();
+    const MemorySizes memory = capacity_.memory();
     return {.name = session_->options().device,
             .runs_on = is_simulated ? "sim" : "chip",
-            .summary = fmt::format("Hexagon{} at {}, {} threads, {}, {}{}",
+            .summary = fmt::format("Hexagon{} at {}, {} threads, {}, {}, {}{}",
                                    domain.architecture != 0 ? fmt::format(" v{}", domain.architecture) : "",
-                                   domain.name, resources.workers, resources.vtcm_bytes != 0 ? "VTCM" : "no VTCM",
+                                   domain.name, resources.workers, has_floats ? "HVX floats" : "integer HVX",
+                                   resources.vtcm_bytes != 0 ? "VTCM" : "no VTCM",
                                    session_->uses_queue() ? "dspqueue" : "plain calls",
                                    is_simulated ? ", on our simulator" : ""),
-            .total_memory = kAddressBytes,
-            .free_memory = kAddressBytes - std::min(session_->mapped_bytes(), kAddressBytes),
-            .slowness = is_simulated ? kSimulatorSlowness : 1};
+            .total_memory = memory.total,
+            .free_memory = memory.available,
+            .slowness = is_simulated ? kSimulatorSlowness : 1,
+            .largest_buffer = capacity_.largest_buffer()};
 }
 
 bool HexagonTarget::supports(const Command& command, std::span<const View> views) const {
+    capacity_.note_question();
     return can_plan(command, views);
 }
 
@@ -56,16 +60,14 @@ std::unique_ptr<SharedMemory> HexagonTarget::allocate_shared(uint64_t size) {
     try {
         return heap_->allocate(size);
     } catch (const NoRoom& error) {
-        throw NoRoom(
-            "a buffer of {} bytes can't be mapped on {}, beside the {} MiB that are: {}. A session has under 4 GiB of "
-            "addresses, so spread the model over more, as with GGML_HEXAGON_DEVICES=HTP0:0,HTP0:1, or shorten the "
-            "context",
-            size, session_->options().device, session_->mapped_bytes() >> 20, error.what());
+        throw NoRoom("{}", capacity_.explain_refusal(size, error));
     }
 }
 
 std::unique_ptr<Memory> HexagonTarget::allocate(uint64_t size) {
-    return allocate_shared(size);
+    std::unique_ptr<Memory> memory = allocate_shared(size);
+    capacity_.note_allocation(size);
+    return memory;
 }
 
 Packing HexagonTarget::packing(const Command& command, uint32_t slot, std::span<const View> views) const {

@@ -6,19 +6,21 @@
 #include <mutex>
 
 #include "runtime/target.h"
+#include "targets/hexagon/capacity.h"
 #include "targets/hexagon/transport/memory.h"
 
 namespace npu::hexagon {
 
 class HexagonTarget final : public Target {
 public:
-    explicit HexagonTarget(std::shared_ptr<Session> session);
+    explicit HexagonTarget(std::shared_ptr<Session> session, CapacityOptions capacity = {});
 
     [[nodiscard]] Session& session() const { return *session_; }
 
     [[nodiscard]] Description describe() const override;
     [[nodiscard]] bool supports(const Command& command, std::span<const View> views) const override;
     std::unique_ptr<Memory> allocate(uint64_t size) override;
+    void expect_allocations(uint64_t total) override { capacity_.expect(total); }
     [[nodiscard]] Packing packing(const Command& command, uint32_t slot, std::span<const View> views) const override;
     void pack(const View& weights, Layout layout, Memory& original, Memory& packed) override;
     void read_packed(const View& weights, Layout layout, const Memory& packed, uint64_t offset,
@@ -36,6 +38,7 @@ private:
 
     std::shared_ptr<Session> session_;
     std::shared_ptr<Heap> heap_;
+    Capacity capacity_;
     std::mutex workspace_mutex_;
     std::shared_ptr<SharedMemory> workspace_;
 };

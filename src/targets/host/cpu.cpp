@@ -4,28 +4,14 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include <cstdlib>
 #include <fstream>
 #include <map>
 
 #include "runtime/error.h"
+#include "runtime/system.h"
 #include "runtime/text.h"
 
 namespace npu::host {
-namespace {
-
-/// What follows the colon in the first line that starts with `key`.
-std::string read_field(const char* path, std::string_view key) {
-    std::ifstream file(path);
-    for (std::string line; std::getline(file, line);) {
-        if (line.starts_with(key)) {
-            return std::string(trim(std::string_view(line).substr(line.find(':') + 1)));
-        }
-    }
-    return "";
-}
-
-}  // namespace
 
 std::vector<InstructionSet> usable_instruction_sets() {
     std::vector<InstructionSet> sets = {{"portable", &kernels_portable, false}};
@@ -103,12 +89,6 @@ void confine_to(const std::vector<Core>& cores) {
 std::string processor_name() {
     const std::string name = read_field("/proc/cpuinfo", "model name");
     return name.empty() ? "CPU" : name;
-}
-
-MemorySizes memory_sizes() {
-    const auto total = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-    const uint64_t kibibytes = std::strtoull(read_field("/proc/meminfo", "MemAvailable").c_str(), nullptr, 10);
-    return {total, kibibytes != 0 ? kibibytes * 1024 : total};
 }
 
 }  // namespace npu::host

@@ -39,11 +39,4 @@ void confine_to(const std::vector<Core>& cores);
 
 std::string processor_name();
 
-struct MemorySizes {
-    uint64_t total;
-    uint64_t available;
-};
-
-MemorySizes memory_sizes();
-
 }  // namespace npu::host

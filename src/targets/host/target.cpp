@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "runtime/error.h"
+#include "runtime/system.h"
 #include "targets/host/weights.h"
 
 namespace npu::host {

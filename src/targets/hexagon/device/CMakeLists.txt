@@ -24,3 +24,6 @@ function(npu_hexagon_module name)
 endfunction()
 
 npu_hexagon_module(tested FLAGS -mv66 -mhvx -DNPU_LANES=1 "-DNPU_PLATFORM_HEADER=\"targets/hexagon/device/hvx/platform.h\"")
+# No emulator runs this one, so a chip checks it against the other before it uses it.
+npu_hexagon_module(floats NO_TIDY FLAGS -mv68 -mhvx -mhvx-qfloat -DNPU_LANES=32 -DNPU_HVX_FLOATS
+  "-DNPU_PLATFORM_HEADER=\"targets/hexagon/device/hvx/platform.h\"")

@@ -1,0 +1,29 @@
+// Reads /proc.
+#include "runtime/system.h"
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <fstream>
+
+#include "runtime/text.h"
+
+namespace npu {
+
+std::string read_field(const char* path, std::string_view key) {
+    std::ifstream file(path);
+    for (std::string line; std::getline(file, line);) {
+        if (line.starts_with(key)) {
+            return std::string(trim(std::string_view(line).substr(line.find(':') + 1)));
+        }
+    }
+    return "";
+}
+
+MemorySizes memory_sizes() {
+    const auto total = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+    const uint64_t kibibytes = std::strtoull(read_field("/proc/meminfo", "MemAvailable").c_str(), nullptr, 10);
+    return {total, kibibytes != 0 ? kibibytes * 1024 : total};
+}
+
+}  // namespace npu

@@ -1,0 +1,20 @@
+// What Linux says of this machine.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace npu {
+
+/// What follows the colon in the first line that starts with `key`, in a file such as those of /proc.
+std::string read_field(const char* path, std::string_view key);
+
+struct MemorySizes {
+    uint64_t total;
+    uint64_t available;
+};
+
+MemorySizes memory_sizes();
+
+}  // namespace npu
