@@ -12,8 +12,8 @@ TOKENS = 10
 LOAD_PLUGINS = ("--override-tensor", "no-such-tensor=CPU")
 
 
-def ask(plugin, *options, model_type="q8_0", tokens=TOKENS, settings=None, program=None):
-    command = [
+def question_command(*options, model_type="q8_0", tokens=TOKENS, program=None):
+    return [
         program or prepared.native_program("llama-completion"),
         *("--model", prepared.model(f"smollm2-135m-{model_type}")),
         *("--prompt", "What is the capital of France?", "--single-turn", "--no-display-prompt"),
@@ -22,4 +22,7 @@ def ask(plugin, *options, model_type="q8_0", tokens=TOKENS, settings=None, progr
         *(() if "--device" in options else LOAD_PLUGINS),
         *options,
     ]
-    return launch(command, plugin, settings).checked()
+
+
+def ask(plugin, *options, settings=None, **choices):
+    return launch(question_command(*options, **choices), plugin, settings).checked()

@@ -11,13 +11,14 @@ class Split:
     mode: str
     family: str = "HOST"
     transport: str = ""
+    unit: str = ""  # What follows a device's number.
 
     def __str__(self):
         return f"{self.mode}-{self.devices}"
 
     @property
     def names(self):
-        return [f"{self.family}{number}" for number in range(self.devices)]
+        return [f"{self.family}{number}{self.unit}" for number in range(self.devices)]
 
     @property
     def settings(self):
