@@ -236,7 +236,8 @@ TEST(BadInput, ABufferThatCannotBeMappedIsAnsweredWithMoreSessions) {
     const auto device = SimulatedBoard::open_one();
     const size_t files = open_files();
     EXPECT_THAT([&] { device->target().allocate(100 * kMebibyte); },
-                ThrowsMessage<Error>(AllOf(HasSubstr("HTP0:0"), HasSubstr("map"), HasSubstr("GGML_HEXAGON_DEVICES="))));
+                ThrowsMessage<Error>(
+                    AllOf(HasSubstr("HTP0:0"), HasSubstr("map"), HasSubstr("GGML_NPU_DEVICES=HTP0:0@sim,HTP0:1@sim"))));
     EXPECT_EQ(open_files(), files);
     EXPECT_TRUE(computes(device));
 }
