@@ -6,8 +6,8 @@
 namespace npu::sim::hexagon::guest {
 
 // Both are set before there is a second thread.
-inline Greeting settings;
-inline NpuState* npu_state;
+inline constinit Greeting settings{};
+inline constinit NpuState* npu_state = nullptr;
 
 inline SessionState& session_state() {
     return npu_state->sessions[settings.session];

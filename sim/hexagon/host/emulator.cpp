@@ -22,8 +22,6 @@
 
 namespace npu::sim::hexagon {
 
-std::span<const unsigned char> guest_program();
-
 namespace {
 
 std::string find_qemu() {

@@ -9,6 +9,9 @@
 
 namespace npu::sim::hexagon {
 
+/// The ELF file, which the build embeds.
+std::span<const unsigned char> guest_program();
+
 class Emulator {
 public:
     /// `on_death` runs on a thread of the emulator's own, before anybody learns of the death from `alive` or `end`.

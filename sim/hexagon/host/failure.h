@@ -23,9 +23,13 @@ private:
     int code_;
 };
 
+[[noreturn]] inline void refuse(int code, const char* reason) {
+    throw Failure(code, "{}", reason);
+}
+
 inline void require(bool condition, int code, const char* reason) {
     if (!condition) {
-        throw Failure(code, "{}", reason);
+        refuse(code, reason);
     }
 }
 

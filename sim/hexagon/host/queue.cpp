@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <array>
 #include <cerrno>
 
 #include "sim/hexagon/host/failure.h"
@@ -23,21 +24,17 @@ Deadline after(uint32_t timeout) {
     return std::chrono::steady_clock::now() + std::chrono::microseconds(timeout);
 }
 
-class Pieces {
-public:
-    Pieces(PacketHeader& header, QueueBuffer* buffers, void* message)
-        : pieces_{{&header, sizeof header},
-                  {buffers, header.buffers * sizeof(QueueBuffer)},
-                  {message, header.message_bytes}} {
-        message_.msg_iov = pieces_;
-        message_.msg_iovlen = std::size(pieces_);
-    }
-    msghdr* get() { return &message_; }
+std::array<iovec, 3> pieces_of(PacketHeader& header, QueueBuffer* buffers, void* message) {
+    return {
+        {{&header, sizeof header}, {buffers, header.buffers * sizeof(QueueBuffer)}, {message, header.message_bytes}}};
+}
 
-private:
-    iovec pieces_[3];
-    msghdr message_{};
-};
+msghdr message_of(std::span<iovec> pieces) {
+    msghdr message{};
+    message.msg_iov = pieces.data();
+    message.msg_iovlen = pieces.size();
+    return message;
+}
 
 }  // namespace
 
@@ -75,13 +72,14 @@ int Queue::write(const Packet& packet, uint32_t timeout, int strike) {
         process_->resolve(buffer);
     }
     PacketHeader header{packet_flags(packet.flags, buffer_count, message_bytes), buffer_count, message_bytes};
-    Pieces pieces(header, buffers.data(), packet.message.data());
+    auto pieces = pieces_of(header, buffers.data(), packet.message.data());
+    msghdr message = message_of(pieces);
     if (strike != 0) {
         struck_ = true;
     }
     const Deadline deadline = after(timeout);
     const bool lost = ++requests_ == process_->options().lost_request || process_->options().silent_queues;
-    while (!lost && sendmsg(socket_.number(), pieces.get(), MSG_NOSIGNAL | MSG_DONTWAIT) < 0) {
+    while (!lost && sendmsg(socket_.number(), &message, MSG_NOSIGNAL | MSG_DONTWAIT) < 0) {
         if (errno == EPIPE || errno == ECONNRESET) {
             report_hang_up(kNoSuch);
         }
@@ -99,13 +97,15 @@ int Queue::write(const Packet& packet, uint32_t timeout, int strike) {
 bool Queue::take(Packet& packet) {
     const std::scoped_lock lock(read_mutex_);
     PacketHeader header{};
+    // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): it is told not to wait
     if (struck_ || recv(socket_.number(), &header, sizeof header, MSG_PEEK | MSG_DONTWAIT) != sizeof header) {
         return false;
     }
     require(header.buffers <= packet.buffers.size() && header.message_bytes <= packet.message.size(), kBadParameter,
             "the packet is larger than the room for it");
-    Pieces pieces(header, packet.buffers.data(), packet.message.data());
-    if (recvmsg(socket_.number(), pieces.get(), MSG_DONTWAIT) <= 0 || ++replies_ == process_->options().lost_reply) {
+    auto pieces = pieces_of(header, packet.buffers.data(), packet.message.data());
+    msghdr message = message_of(pieces);
+    if (recvmsg(socket_.number(), &message, MSG_DONTWAIT) <= 0 || ++replies_ == process_->options().lost_reply) {
         return false;
     }
     packet = {header.flags, packet.buffers.first(header.buffers), packet.message.first(header.message_bytes)};

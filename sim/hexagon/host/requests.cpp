@@ -31,9 +31,9 @@ std::vector<Place> places_of(int domain) {
     if (domain != kEveryDomain) {
         return {Runtime::get().place_of(domain)};
     }
-    std::vector<Place> all;
-    for (uint32_t i = 0; i < Runtime::get().board().npus * kSessions; ++i) {
-        all.push_back({i / kSessions, i % kSessions});
+    std::vector<Place> all(size_t{Runtime::get().board().npus} * kSessions);
+    for (uint32_t i = 0; i < all.size(); ++i) {
+        all[i] = {i / kSessions, i % kSessions};
     }
     return all;
 }
