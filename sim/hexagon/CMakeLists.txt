@@ -13,7 +13,7 @@ add_custom_command(OUTPUT ${guest}.cpp
 # The tests reach the parsers directly.
 add_library(npu-hexagon-sim-parsers OBJECT host/library.cpp host/options.cpp)
 target_include_directories(npu-hexagon-sim-parsers PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(npu-hexagon-sim-parsers PUBLIC fmt::fmt)
+target_link_libraries(npu-hexagon-sim-parsers PUBLIC fmt::fmt-header-only)
 
 add_library(npu-hexagon-sim MODULE ${guest}.cpp host/calls.cpp host/controls.cpp host/descriptor.cpp host/emulator.cpp
   host/failure.cpp host/process.cpp host/queue.cpp host/requests.cpp host/runtime.cpp)
