@@ -56,7 +56,7 @@ std::vector<Domain> from_list(const Library& library) {
         return {};
     }
     std::erase_if(listed, [](const fastrpc::ListedDomain& entry) { return entry.type != fastrpc::kNpuType; });
-    std::ranges::stable_sort(listed, {}, &fastrpc::ListedDomain::instance);
+    std::ranges::sort(listed, {}, [](const auto& entry) { return std::pair(entry.instance, entry.logical_id); });
     std::vector<Domain> domains;
     for (uint32_t index = 0; index < listed.size(); ++index) {
         const fastrpc::ListedDomain& entry = listed[index];

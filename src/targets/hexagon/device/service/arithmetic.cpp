@@ -64,6 +64,7 @@ struct Seed {
 
 }  // namespace
 
+// NOLINTBEGIN(readability-identifier-naming): the compiler chose these names
 extern "C" {
 
 uint32_t __hexagon_udivsi3(uint32_t a, uint32_t b) {
@@ -134,3 +135,4 @@ float __hexagon_sqrtf(float x) {
 
 [[gnu::alias("__hexagon_sqrtf")]] float sqrtf(float x);
 }
+// NOLINTEND(readability-identifier-naming)

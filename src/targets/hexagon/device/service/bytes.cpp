@@ -68,6 +68,7 @@ extern "C" {
     return to;
 }
 
+// NOLINTNEXTLINE(readability-identifier-naming): the compiler chose this name
 [[gnu::alias("memcpy")]] void* __hexagon_memcpy_likely_aligned_min32bytes_mult8bytes(void* to, const void* from,
                                                                                      size_t size);
 

@@ -22,7 +22,15 @@ enum class Method : uint32_t {
 };
 
 /// The service's own errors, clear of FastRPC's.
-enum class Refusal : int32_t { None, BadRequest = 0x4e01, NoMemory, NoThreads, NoVectorUnit, NotMapped, NoQueue };
+enum class Refusal : int32_t {
+    None = 0,
+    BadRequest = 0x4e01,
+    NoMemory = 0x4e02,
+    NoThreads = 0x4e03,
+    NoVectorUnit = 0x4e04,
+    NotMapped = 0x4e05,
+    NoQueue = 0x4e06,
+};
 
 /// Shared memory goes by the id of its mapping, which outlives the DSP's process and its addresses.
 inline constexpr uint32_t kMaxMappings = 1024;
