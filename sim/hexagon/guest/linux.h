@@ -38,20 +38,29 @@ enum MessageFlag : uint32_t { Peek = 0x2, DoNotWait = 0x40, NoSignal = 0x4000 };
 
 extern "C" int enter_linux(uint32_t, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t, Call call);
 
+inline uint32_t address_of(const void* pointer) {
+    return reinterpret_cast<uint32_t>(pointer);
+}
+
+template <class T>
+uint32_t word_of(T value) {
+    if constexpr (requires { address_of(value); }) {
+        return address_of(value);
+    } else {
+        return value;
+    }
+}
+
 /// Returns the result, or minus the errno.
 template <class... Arguments>
 int call_linux(Call call, Arguments... arguments) {
-    const uint32_t words[6] = {(uint32_t)arguments...};  // numbers and pointers alike
+    const uint32_t words[6] = {word_of(arguments)...};
     return enter_linux(words[0], words[1], words[2], words[3], words[4], words[5], call);
 }
 
 template <class T>
 T* pointer_to(uint32_t address) {
     return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
-}
-
-inline uint32_t address_of(const void* pointer) {
-    return reinterpret_cast<uint32_t>(pointer);
 }
 
 constexpr uint32_t round_up(uint32_t value, uint32_t power_of_two) {

@@ -18,6 +18,7 @@ clone_thread:
 )");
 
 namespace npu::sim::hexagon::guest {
+namespace {
 
 struct Thread {
     uint32_t taken;
@@ -32,8 +33,6 @@ struct Thread {
 };
 
 extern "C" int clone_thread(uint32_t flags, void* stack, uint32_t* id, Thread* thread);
-
-namespace {
 
 // VM, FS, FILES, SIGHAND, THREAD, SYSVSEM, PARENT_SETTID and CHILD_CLEARTID.
 constexpr uint32_t kCloneFlags = 0x350f00;

@@ -2,6 +2,7 @@
 #include "unit/hexagon/simulator/probe.h"
 
 namespace npu::test {
+namespace {
 
 union Argument {
     struct {
@@ -24,6 +25,8 @@ struct Buffer {
 };
 
 using Callback = void (*)(void*, int, void*);
+
+}  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {

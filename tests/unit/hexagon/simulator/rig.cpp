@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 
+#include <cstdio>
 #include <cstdlib>
 #include <stdexcept>
 
@@ -12,7 +13,8 @@ void* stand_in_symbol(const char* name) {
     static void* const library = dlopen(STAND_IN, RTLD_NOW | RTLD_LOCAL);
     void* symbol = library != nullptr ? dlsym(library, name) : nullptr;
     if (symbol == nullptr) {
-        throw std::runtime_error(std::string("the stand-in lacks ") + name);
+        std::fprintf(stderr, "%s can't be loaded, or lacks %s\n", STAND_IN, name);
+        std::abort();
     }
     return symbol;
 }
