@@ -70,8 +70,8 @@ NPU_INLINE bool check_index(Team& team, int64_t index, uint32_t limit) {
 void finish_matmul(const Invocation& call, RowIndex at, uint32_t first, uint32_t count, float* products, float* gates,
                    float* buffer);
 
-/// RoPE's cosine and sine for each pair of a token, times the magnitude.
-void fill_rotations(const Invocation& call, uint32_t token, float* cosines, float* sines);
+/// The angle by which RoPE turns each pair of a token.
+void fill_angles(const Invocation& call, uint32_t token, float* angles);
 
 /// The softmax of one query so far: the greatest logit, and the sum of e^(logit - greatest).
 struct RunningSoftMax {

@@ -23,6 +23,19 @@ TEST(HvxMatMul, AgreesForEveryTypeInPanelsAndInTheRowsAfterThem) {
     });
 }
 
+TEST(HvxMatMul, AgreesWhenAWorkerStreamsManyPanels) {
+    for (const uint32_t columns : {1, 7}) {
+        const Build build = [&](Workbench& bench) {
+            const Shape shape = {columns == 1 ? 8500U : 1400U, columns};
+            const uint32_t depth = columns == 1 ? 64 : 1088;
+            bench.step(Op::MatMul, bench.empty(Type::F32, shape),
+                       {bench.weights(Type::Q4_0, {depth, shape[0]}), bench.random(Type::F32, {depth, columns}),
+                        kAbsent, kAbsent, bench.random(Type::F32, {shape[0]}), bench.random(Type::F32, shape)});
+        };
+        compare_product(Type::Q4_0, build);
+    }
+}
+
 TEST(HvxMatMul, TakesPlainWeightsInBatchesAndAnyDepth) {
     for (const uint32_t depth : {9, 77, 1040}) {
         compare_product(Type::F16, product(Type::F16, {depth, 33, 2, 2}, {depth, 9, 4, 2}, false, Type::F16));

@@ -24,51 +24,76 @@ NPU_INLINE Both bits_of(const Sums& sums, int32_t power) {
     return {sums.wide(0, power).bits(), sums.wide(1, power).bits()};
 }
 
-[[gnu::flatten]] void finish_gated(const Invocation& call, const PanelSums& panel) {
-    for (uint32_t c = 0; c < panel.columns; ++c) {
-        const auto gated = [&](uint32_t half) {
-            const Wide gate = silu(panel.gates[c].wide(half, panel.power).normalised());
-            return (gate * panel.products[c].wide(half, panel.power).normalised()).bits();
-        };
-        store_results(call.destination.floats(panel.places[c]) + panel.first, {gated(0), gated(1)}, panel.count);
-    }
-}
-
-void finish_plain(const Invocation& call, const PanelSums& panel) {
-    for (uint32_t c = 0; c < panel.columns; ++c) {
-        Both results = bits_of(panel.products[c], panel.power);
+/// Stores each `result(index of the sums)`, plus the addends that `tensors` lists.
+template <uint32_t Addends, class Result>
+[[gnu::noinline, gnu::flatten]] void store_all(const Invocation& call, const Strip strip, const Tensor* const* tensors,
+                                               Result result) {
 #pragma nounroll
-        for (uint32_t slot = matmul_slot::kBias; slot <= matmul_slot::kResidual; ++slot) {
-            if (const Tensor& addend = call.source[slot]; addend.present()) {
-                const float* values = reinterpret_cast<const float*>(addend.repeated_row(panel.places[c]).data) + panel.first;
-                results = {add(results.half[0], load_vector(values)), add(results.half[1], load_vector(values + kWordLanes))};
-            }
+    for (uint32_t c = 0; c < strip.columns; ++c) {
+        float* out = call.destination.floats(strip.places[c]) + strip.first;
+        const float* addends[Addends + 1] = {};
+        for (uint32_t i = 0; i < Addends; ++i) {
+            addends[i] = reinterpret_cast<const float*>(tensors[i]->repeated_row(strip.places[c]).data) + strip.first;
         }
-        store_results(call.destination.floats(panel.places[c]) + panel.first, results, panel.count);
+#pragma nounroll
+        for (uint32_t panel = 0; panel < strip.panels; ++panel) {
+            Both results = result(panel * strip.columns + c);
+            for (uint32_t i = 0; i < Addends; ++i) {
+                const float* values = addends[i] + panel * strip.step;
+                results = {add(results.half[0], load_vector(values)),
+                           add(results.half[1], load_vector(values + kWordLanes))};
+            }
+            store_results(out + panel * strip.step, results, strip.rows);
+        }
     }
 }
 
-void finish_portably(Team& team, const Invocation& call, const PanelSums& panel) {
+void finish_in_vectors(const Invocation& call, const Strip& strip) {
+    const Sums* const products = strip.products;
+    const int32_t power = strip.power;
+    if (const Sums* const gates = strip.gates; gates != nullptr) {
+        store_all<0>(call, strip, nullptr, [=](uint32_t i) {
+            const auto gated = [&](uint32_t half) {
+                return (silu(gates[i].wide(half, power).normalised()) * products[i].wide(half, power).normalised())
+                    .bits();
+            };
+            return Both{gated(0), gated(1)};
+        });
+        return;
+    }
+    const auto product = [=](uint32_t i) { return bits_of(products[i], power); };
+    const Tensor* const addends[] = {&call.source[matmul_slot::kBias], &call.source[matmul_slot::kResidual]};
+    if (addends[0]->present() && addends[1]->present()) {
+        store_all<2>(call, strip, addends, product);
+    } else if (addends[0]->present() || addends[1]->present()) {
+        store_all<1>(call, strip, addends[0]->present() ? addends : addends + 1, product);
+    } else {
+        store_all<0>(call, strip, nullptr, product);
+    }
+}
+
+[[gnu::noinline]] void finish_portably(Team& team, const Invocation& call, const Strip& strip) {
     float* const products = team.scratch;
     float* const gates = products + kPanelRows;
-    for (uint32_t c = 0; c < panel.columns; ++c) {
-        store_results(products, bits_of(panel.products[c], panel.power), kPanelRows);
-        if (panel.gates != nullptr) {
-            store_results(gates, bits_of(panel.gates[c], panel.power), kPanelRows);
+    for (uint32_t panel = 0, i = 0; panel < strip.panels; ++panel) {
+        for (uint32_t c = 0; c < strip.columns; ++c, ++i) {
+            store_results(products, bits_of(strip.products[i], strip.power), kPanelRows);
+            if (strip.gates != nullptr) {
+                store_results(gates, bits_of(strip.gates[i], strip.power), kPanelRows);
+            }
+            kernels::finish_matmul(call, strip.places[c], strip.first + panel * strip.step, strip.rows, products, gates,
+                                   gates + kPanelRows);
         }
-        kernels::finish_matmul(call, panel.places[c], panel.first, panel.count, products, gates, gates + kPanelRows);
     }
 }
 
 }  // namespace
 
-void finish_panel(Team& team, const Invocation& call, const Task& task, const PanelSums& panel) {
-    if ((task.flags & task_flag::kFinishesInVectors) == 0) {
-        finish_portably(team, call, panel);
-    } else if (panel.gates != nullptr) {
-        finish_gated(call, panel);
+void finish_strip(Team& team, const Invocation& call, const Task& task, const Strip& strip) {
+    if ((task.flags & task_flag::kFinishesInVectors) != 0) {
+        finish_in_vectors(call, strip);
     } else {
-        finish_plain(call, panel);
+        finish_portably(team, call, strip);
     }
 }
 

@@ -1,4 +1,4 @@
-// Turns the sums of a panel into results.
+// Turns the sums of a product into results.
 #pragma once
 
 #include "targets/hexagon/device/kernels.h"
@@ -6,17 +6,19 @@
 
 namespace npu::hexagon {
 
-/// The sums of one panel, for several columns.
-struct PanelSums {
+/// The sums of some panels, each with the same columns.
+struct Strip {
     const Sums* products;
-    const Sums* gates;  // or null
-    int32_t power;      // of two, which they lack
-    uint32_t first;     // element of the destination
-    uint32_t count;
+    const Sums* gates;       // or null
     const RowIndex* places;  // of each column, in the destination
     uint32_t columns;
+    uint32_t step;       // in rows, from panel to panel
+    uint32_t first = 0;  // row
+    uint32_t rows = 0;   // in each panel
+    uint32_t panels = 0;
+    int32_t power = 0;  // of two, which the sums lack
 };
 
-void finish_panel(Team& team, const Invocation& call, const Task& task, const PanelSums& panel);
+void finish_strip(Team& team, const Invocation& call, const Task& task, const Strip& strip);
 
 }  // namespace npu::hexagon

@@ -75,6 +75,7 @@ NPU_INLINE void store_in_both_halves(uint32_t (&to)[kWordLanes], Int32s values) 
         ((inverse + (inverse - (inverse >> 6)) + 0x8000) & ~0xffff) | (exponents + 1);
 
     auto* const codes = reinterpret_cast<Int32s*>(group.codes);
+#pragma unroll 2
     for (uint32_t step = 0; step < steps; ++step) {
         const auto scaled = [&](uint32_t i) {
             const Int32s control = splat_words(controls[4 * step + i]);

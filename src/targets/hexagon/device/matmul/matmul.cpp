@@ -41,7 +41,7 @@ public:
           unit_(is_float(weights_.type) ? Unit{6, 2 * kTileSide, 0, 0, {}} : unit_of(weights_.type)),
           group_shift_(group_shift(weights_.type)),
           groups_(((weights_.shape[0] - 1) >> group_shift_) + 1),
-          next_panel_(team.worker) {}
+          next_row_(team.worker * kPanelRows) {}
 
     void round_input() {
         const Tensor& input = call_.source[kInput];
@@ -117,19 +117,26 @@ private:
             return;
         }
         const Tensor& gate = call_.source[kGate];
-        const uint32_t panels = (weights_.shape[1] + kPanelRows - 1) / kPanelRows;
-        for (; next_panel_ < panels; next_panel_ += team_.workers) {
-            matrix_.i1 = next_panel_ * kPanelRows;
-            const uint32_t rows = lesser(weights_.shape[1] - matrix_.i1, kPanelRows);
-            const int32_t power = multiply_panel(weights_, rows, memory_.products);
+        const uint32_t rows = weights_.shape[1];
+        const bool streams = columns_ <= kMostColumnsInPlace && weights_.layout == kPanels &&
+                             (!gate.present() || gate.layout == kPanels);
+        Strip strip = {memory_.products, gate.present() ? memory_.gates : nullptr, places_, columns_,
+                       team_.workers * kPanelRows};
+        while (next_row_ < rows) {
+            strip.first = matrix_.i1 = next_row_;
+            strip.rows = lesser(rows - next_row_, kPanelRows);
+            strip.panels = 0;
+            do {
+                next_row_ += strip.step;
+                ++strip.panels;
+            } while (streams && next_row_ + kPanelRows <= rows && (strip.panels + 1) * columns_ <= kBatch);
+            strip.power = multiply_strip(weights_, strip, memory_.products);
             if (gate.present()) {
-                multiply_panel(gate, rows, memory_.gates);
+                multiply_strip(gate, strip, memory_.gates);
             }
-            finish_panel(team_, call_, task_,
-                         {memory_.products, gate.present() ? memory_.gates : nullptr, power, matrix_.i1, rows, places_,
-                          columns_});
+            finish_strip(team_, call_, task_, strip);
         }
-        next_panel_ -= panels;
+        next_row_ -= round_up(rows, kPanelRows);
         if (columns_ == kBatch && team_.worker == 0) {
             show_progress(team_);
         }
@@ -137,52 +144,46 @@ private:
     }
 
     /// Returns the power of two that the sums lack.
-    [[gnu::noinline]] int32_t multiply_panel(const Tensor& matrix, uint32_t rows, Sums* sums) {
-        for (uint32_t c = 0; c < columns_; ++c) {
-            sums[c] = Sums::zero();
-        }
+    [[gnu::noinline]] int32_t multiply_strip(const Tensor& matrix, const Strip& strip, Sums* sums) {
         if (matrix_.i2 == kNoMatrix) {
+            for (uint32_t i = 0; i < strip.panels * columns_; ++i) {
+                sums[i] = Sums::zero();
+            }
             return 0;
         }
         const uint8_t* const start = matrix.row(matrix_).data;
-        const bool is_packed = matrix.layout == kPanels && rows == kPanelRows;
         const uint32_t row_step = unit_.bytes << (group_shift_ - unit_.shift);
+        Chunk chunk = {matrix.type, memory_.units, 0, 0, task_.headroom, strip.panels, strip.step * matrix.stride[1]};
         int32_t power = 0;
-        for (uint32_t group = 0; group < groups_; ++group) {
-            const uint32_t depth = depth_of(group);
-            Chunk chunk = {matrix.type, memory_.units, ((depth - 1) >> unit_.shift) + 1, group, task_.headroom};
+        for (; chunk.group < groups_; ++chunk.group) {
+            const uint32_t depth = depth_of(chunk.group);
+            chunk.count = ((depth - 1) >> unit_.shift) + 1;
             if (is_float(matrix.type)) {
-                fill_tiles(matrix, start + group * row_step, rows, depth);
+                fill_tiles(matrix, start + chunk.group * row_step, strip.rows, depth);
                 power = add_float_chunk(chunk, inputs_, sums, columns_);
                 continue;
             }
-            if (is_packed) {
-                prefetch_after(matrix, start, group, row_step * kPanelRows);
-                chunk.data = bring(start + group * row_step * kPanelRows, chunk.count);
+            if (matrix.layout == kPanels && strip.rows == kPanelRows) {
+                chunk.data = bring(start + chunk.group * row_step * kPanelRows, chunk.count * unit_.panel_bytes());
             } else {
-                pack_chunk(matrix, start + group * row_step, rows, chunk.count);
+                pack_chunk(matrix, start + chunk.group * row_step, strip.rows, chunk.count);
             }
             power = add_quantised_chunk(chunk, inputs_, sums, columns_);
         }
         return power;
     }
 
-    /// The next chunk of the panel, or the first of this worker's next panel.
-    void prefetch_after(const Tensor& matrix, const uint8_t* panel, uint32_t group, uint32_t chunk_bytes) const {
-        const size_t panel_bytes = matrix.stride[1] * kPanelRows;
-        if (const size_t done = size_t{group + 1} * chunk_bytes; done < panel_bytes) {
-            prefetch(panel + done, lesser<size_t>(chunk_bytes, panel_bytes - done));
-        } else if ((next_panel_ + team_.workers + 1) * kPanelRows <= matrix.shape[1]) {
-            prefetch(panel + team_.workers * panel_bytes, lesser<size_t>(chunk_bytes, panel_bytes));
-        }
-    }
-
-    const void* bring(const uint8_t* chunk, uint32_t units) {
+    const void* bring(const uint8_t* chunk, uint32_t bytes) {
+        prefetch(chunk, bytes);
         if (columns_ <= kMostColumnsInPlace) {
             return chunk;
         }
-        __builtin_memcpy(memory_.units, __builtin_assume_aligned(chunk, kVectorBytes), units * unit_.panel_bytes());
-        return memory_.units;
+        const auto* __restrict const from = reinterpret_cast<const Int32s*>(chunk);
+        Int32s* __restrict const to = memory_.units;
+        for (uint32_t i = 0; i < bytes / kVectorBytes; ++i) {
+            to[i] = from[i];
+        }
+        return to;
     }
 
     /// Lanes without a row keep whatever they held, and their results are not stored.
@@ -213,8 +214,8 @@ private:
     Unit unit_;            // for floats, a row of a tile
     uint32_t group_shift_;
     uint32_t groups_;
-    uint32_t next_panel_;   // the turns carry on from batch to batch
-    RowIndex matrix_ = {};  // the first row of the panel at hand
+    uint32_t next_row_;     // of this worker's next panel. The turns carry on from batch to batch.
+    RowIndex matrix_ = {};  // the first row of the strip at hand
     uint32_t columns_ = 0;
     RowIndex places_[kBatch];
     const InputGroup* inputs_[kBatch];

@@ -14,16 +14,21 @@ constexpr uint32_t kColumnsAtOnce = 4;
 template <class Format, uint32_t Columns>
 class Multiplier {
 public:
-    NPU_INLINE Multiplier(const Chunk& chunk, const InputGroup* const* inputs, Sums* sums)
-        : raise_(splat_words(raise_of(chunk))) {
+    NPU_INLINE explicit Multiplier(const Chunk& chunk) : raise_(splat_words(raise_of(chunk))) {}
+
+    NPU_INLINE void add(const Int32s* unit, uint32_t count, uint32_t group, const InputGroup* const* inputs,
+                        Sums* sums) {
         for_each_column([&](uint32_t c) {
-            codes_[c] = inputs[c][chunk.group].codes;
-            blocks_[c] = inputs[c][chunk.group].sums;
-            sums_[c] = sums[c];
+            codes_[c] = inputs[c][group].codes;
+            blocks_[c] = inputs[c][group].sums;
+            sums_[c] = Sums::zero();
         });
-        const auto* unit = static_cast<const Int32s*>(chunk.data);
+        if (group != 0) {
+            for_each_column([&](uint32_t c) { sums_[c] = sums[c]; });
+        }
+        __builtin_assume(count != 0);
 #pragma nounroll
-        for (uint32_t i = 0; i < chunk.count; ++i, unit += Format::kUnit.panel_bytes() / kVectorBytes) {
+        for (uint32_t i = 0; i < count; ++i, unit += Format::kUnit.panel_bytes() / kVectorBytes) {
 #pragma unroll
             for (uint32_t block = 0; block < kUnitElements / Format::kBlock; ++block) {
                 add_block(unit, block);
@@ -143,21 +148,33 @@ private:
     const uint32_t* blocks_[Columns];
 };
 
+/// Takes `count` of each panel's `columns` columns.
 template <class Format, uint32_t Columns>
-[[gnu::noinline, gnu::flatten]] void add_columns(const Chunk& chunk, const InputGroup* const* inputs, Sums* sums) {
-    const Multiplier<Format, Columns> multiplier(chunk, inputs, sums);
+[[gnu::noinline, gnu::flatten]] void add_columns(Chunk chunk, const InputGroup* const* inputs, Sums* sums,
+                                                 uint32_t count, uint32_t columns) {
+    Multiplier<Format, Columns> multiplier(chunk);
+    const auto* data = static_cast<const uint8_t*>(chunk.data);
+#pragma nounroll
+    for (uint32_t left = chunk.panels; left > 0; --left, data += chunk.pitch, sums += columns) {
+        if (left > 1) {
+            prefetch(data + chunk.pitch, chunk.count * Format::kUnit.panel_bytes());
+        }
+#pragma nounroll
+        for (uint32_t c = 0; c < count; c += Columns) {
+            multiplier.add(reinterpret_cast<const Int32s*>(data), chunk.count, chunk.group, inputs + c, sums + c);
+        }
+    }
 }
 
 template <class Format>
 int32_t add_chunk(const Chunk& chunk, const InputGroup* const* inputs, Sums* sums, uint32_t columns) {
-    uint32_t c = 0;
-#pragma nounroll
-    for (; c + kColumnsAtOnce <= columns; c += kColumnsAtOnce) {
-        add_columns<Format, kColumnsAtOnce>(chunk, inputs + c, sums + c);
+    const uint32_t rest = columns % kColumnsAtOnce;
+    const uint32_t most = columns - rest;
+    if (most != 0) {
+        add_columns<Format, kColumnsAtOnce>(chunk, inputs, sums, most, columns);
     }
-#pragma nounroll
-    for (; c < columns; ++c) {
-        add_columns<Format, 1>(chunk, inputs + c, sums + c);
+    if (rest != 0) {
+        add_columns<Format, 1>(chunk, inputs + most, sums + most, rest, columns);
     }
     // Each of the two products with a mantissa drops 15 bits.
     return 30 - formats::kScaleBias - Multiplier<Format, 1>::raise_of(chunk);

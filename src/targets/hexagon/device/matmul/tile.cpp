@@ -146,7 +146,7 @@ int32_t add_float_chunk(const Chunk& chunk, const InputGroup* const* inputs, Sum
     const auto* const tiles = static_cast<const Tile*>(chunk.data);
     for (uint32_t c = 0; c < columns; ++c) {
         const InputGroup& input = inputs[c][chunk.group];
-        Sums sum = sums[c];
+        Sums sum = chunk.group == 0 ? Sums::zero() : sums[c];
 #pragma nounroll
         for (uint32_t i = 0; i < chunk.count; ++i) {
             const Both term = dot(tiles[i], input.codes + i * kPairs);

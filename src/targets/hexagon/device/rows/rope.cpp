@@ -7,6 +7,51 @@
 namespace npu::hexagon {
 namespace {
 
+/// In units of 2^-32 turns, modulo one turn, for an angle below 2^29.
+NPU_INLINE Int32s turns_in(const Wide& angle) {
+    // 2^32 / (2 pi), and its fraction.
+    const Int32s whole = splat_words(0x28be60db);
+    const Int32s rest = splat_words(0x9391054aU / 2);
+    const Both product =
+        halves_of(NPU_HVX(vmpyowh_64_acc)(NPU_HVX(vmpyewuh_64)(angle.mantissa, whole), angle.mantissa, whole));
+    const Int32s shift = lesser(Wide::kBias - angle.exponent, splat_words(63));
+    const Int32s short_shift = lesser(shift, splat_words(31));
+    return shift_left(product.half[1], 32 - shift) + NPU_HVX(vlsrwv)(product.half[0], short_shift) +
+           shift_right(multiply_fractions(angle.mantissa, rest), short_shift);
+}
+
+/// The cosines and the sines, times 2^30.
+NPU_INLINE Both rotation_by(Int32s turns) {
+    const auto shifted = Int32s(Uint32s(turns) + (1U << 29));  // its top two bits are the nearest quarter turn
+    const Int32s x = multiply_fractions(Int32s(Uint32s(turns) << 2), splat_words(fraction(0.785398163397448)));
+    const Int32s square = multiply_fractions(x, x);
+    const auto step = [&](Int32s series, int32_t term) { return multiply_fractions(series, square) + term; };
+    Int32s sine = step(step(splat_words(fraction(0.5 / 362880)), fraction(-0.5 / 5040)), fraction(0.5 / 120));
+    sine = multiply_fractions(step(step(sine, fraction(-0.5 / 6)), fraction(0.5)), x);
+    Int32s cosine = step(step(splat_words(fraction(0.5 / 40320)), fraction(-0.5 / 720)), fraction(0.5 / 24));
+    cosine = step(step(cosine, fraction(-0.25)), fraction(0.5));
+    const Int32s is_odd = (shifted & 1 << 30) != 0;
+    const Both turned = {is_odd ? -sine : cosine, is_odd ? cosine : sine};
+    return {shifted < 0 ? -turned.half[0] : turned.half[0], shifted < 0 ? -turned.half[1] : turned.half[1]};
+}
+
+[[gnu::noinline]] void fill_rotations(const Invocation& call, uint32_t token, float* rotations) {
+    const RopeParameters& rope = call.parameters().rope;
+    kernels::fill_angles(call, token, rotations);
+    const uint32_t vectors = rotation_floats(rope.pairs) / 2 / kWordLanes;
+    auto* const table = reinterpret_cast<Int32s*>(rotations);
+#pragma nounroll
+    for (uint32_t i = 0; i < vectors; ++i) {
+        const Wide angle = Wide::of(table[i]);
+        const Both rotation = rotation_by(turns_in(angle));
+        const auto scaled = [&](Int32s value) {
+            return angle.or_nan((Wide::of_integers(value, splat_words(-30)) * Wide::of(rope.magnitude)).bits());
+        };
+        table[i] = scaled(rotation.half[0]);
+        table[vectors + i] = scaled(rotation.half[1]);
+    }
+}
+
 NPU_INLINE Both turn(Int32s first, Int32s second, const float* cosines, const float* sines) {
     const Real x = Real::of(first);
     const Real y = Real::of(second);
@@ -47,7 +92,7 @@ void rope(Team& team, const Invocation& call, const Task& task) {
     auto* const rotations = reinterpret_cast<float*>(worker_of(team).workspace + task.workspace);
     if ((task.flags & task_flag::kReuses) == 0) {
         for (uint32_t token = team.worker; token < input.shape[2]; token += team.workers) {
-            kernels::fill_rotations(call, token, rotations + token * pitch, rotations + token * pitch + pitch / 2);
+            fill_rotations(call, token, rotations + token * pitch);
         }
         team.barrier();
     }
