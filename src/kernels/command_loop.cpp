@@ -6,7 +6,7 @@
 namespace npu::kernels::inline NPU_ISA {
 namespace {
 
-void resolve_view(const Image& image, uint32_t index, Tensor& tensor) {
+void resolve_view(const Image& image, uint32_t index, Tensor& __restrict tensor) {
     if (index == kAbsent) {
         tensor.data = nullptr;
         return;

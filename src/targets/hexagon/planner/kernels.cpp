@@ -30,10 +30,13 @@ struct Operands {
     const View& operator[](uint32_t slot) const { return views[command.source[slot]]; }
     [[nodiscard]] const View& out() const { return views[command.destination]; }
 
-    /// Whether each of the slots is absent, or has dense rows of F32 that are as long as those of the result.
+    /// Whether each of the slots is absent, or has dense rows of F32 that are as long as those of the result, and in
+    /// each other dimension the result's extent or 1.
     [[nodiscard]] bool are_like_out(std::initializer_list<uint32_t> slots) const {
         const auto is_fit = [&](const View& view) {
-            return view.type == Type::F32 && has_dense_rows(view) && view.shape[0] == out().shape[0];
+            return view.type == Type::F32 && has_dense_rows(view) && view.shape[0] == out().shape[0] &&
+                   std::ranges::equal(view.shape, out().shape,
+                                      [](uint32_t own, uint32_t full) { return own == 1 || own == full; });
         };
         return is_fit(out()) &&
                std::ranges::all_of(slots, [&](uint32_t slot) { return !has(command, slot) || is_fit((*this)[slot]); });
@@ -44,14 +47,16 @@ Task product_task(const Operands& in) {
     using namespace matmul_slot;
     const Type type = in[kWeights].type;
     // A type with a base adds two terms a block.
-    const bool has_base = type == Type::Q4_1 || type == Type::Q5_1 || type == Type::Q2_K || type == Type::Q4_K || type == Type::Q5_K;
+    const bool has_base =
+        type == Type::Q4_1 || type == Type::Q5_1 || type == Type::Q2_K || type == Type::Q4_K || type == Type::Q5_K;
     const uint32_t depth = in[kWeights].shape[0];
     const uint32_t terms = is_float(type) ? divide_up(depth, 64U) : blocks_in(type, depth) * (has_base ? 2 : 1);
     const Activation activation = in.command.parameters.matmul.activation;
-    const bool is_simple = has(in.command, kGate)
-                               ? activation == Activation::Silu && !has(in.command, kBias) && !has(in.command, kResidual)
-                               : activation == Activation::None;
-    return {Kernel::MatMul, is_simple && in.are_like_out({kBias, kResidual}) ? task_flag::kFinishesInVectors : uint8_t{0},
+    const bool is_simple = has(in.command, kGate) ? activation == Activation::Silu && !has(in.command, kBias) &&
+                                                        !has(in.command, kResidual)
+                                                  : activation == Activation::None;
+    return {Kernel::MatMul,
+            is_simple && in.are_like_out({kBias, kResidual}) ? task_flag::kFinishesInVectors : uint8_t{0},
             static_cast<uint16_t>(std::bit_width(terms - 1))};
 }
 
@@ -70,7 +75,8 @@ Kernel row_kernel(const Operands& in) {
     case Op::Binary: return has_two_rows() ? Kernel::Binary : Kernel::Portable;
     case Op::Glu: return has_two_rows() ? Kernel::Glu : Kernel::Portable;
     case Op::Norm:
-        return is_long && in.are_like_out({norm_slot::kInput, norm_slot::kScale, norm_slot::kBias}) ? Kernel::Norm : Kernel::Portable;
+        return is_long && in.are_like_out({norm_slot::kInput, norm_slot::kScale, norm_slot::kBias}) ? Kernel::Norm
+                                                                                                    : Kernel::Portable;
     case Op::Rope: return workspace_of(in.command, in.views) <= kMostWorkspace ? Kernel::Rope : Kernel::Portable;
     case Op::GetRows: return in[0].layout == kPanels ? Kernel::PackedRows : Kernel::Portable;
     case Op::Attention: return has_hvx_attention(in) ? Kernel::Attention : Kernel::Portable;
@@ -119,10 +125,12 @@ Task choose_kernel(const Command& command, std::span<const View> views) {
 uint64_t workspace_of(const Command& command, std::span<const View> views) {
     const Operands in = {command, views};
     if (command.op == Op::Rope) {
-        return uint64_t{in[rope_slot::kInput].shape[2]} * rotation_floats(command.parameters.rope.pairs) * sizeof(float);
+        return uint64_t{in[rope_slot::kInput].shape[2]} * rotation_floats(command.parameters.rope.pairs) *
+               sizeof(float);
     }
     const View& input = in[matmul_slot::kInput];
-    return rows_in(input) * divide_up(input.shape[0], 1U << group_shift(in[matmul_slot::kWeights].type)) * sizeof(InputGroup);
+    return rows_in(input) * divide_up(input.shape[0], 1U << group_shift(in[matmul_slot::kWeights].type)) *
+           sizeof(InputGroup);
 }
 
 }  // namespace npu::hexagon

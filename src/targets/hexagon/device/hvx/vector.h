@@ -90,8 +90,29 @@ NPU_INLINE void store_bytes(void* to, Int32s value, uint32_t count) {
     }
 }
 
+/// Two ways to reach vectors. An unaligned access takes two of a packet's four slots.
+template <bool kIsAligned>
+struct Access {
+    NPU_INLINE static Int32s load(const float* from) {
+        return kIsAligned ? *reinterpret_cast<const Int32s*>(from) : load_vector(from);
+    }
+
+    NPU_INLINE static void store(float* to, Int32s value) {
+        if constexpr (kIsAligned) {
+            *reinterpret_cast<Int32s*>(to) = value;
+        } else {
+            store_vector(to, value);
+        }
+    }
+};
+
+template <class... T>
+NPU_INLINE bool start_vectors(const T*... pointers) {
+    return (reinterpret_cast<uintptr_t>(pointers) | ...) % kVectorBytes == 0;
+}
+
 /// Stores `compute(first)` at each vector's worth of `count` floats.
-template <class Compute>
+template <bool kIsAligned = false, class Compute>
 NPU_INLINE void store_each(float* out, uint32_t count, Compute compute) {
     uint32_t first = 0;
     // Four at once, since one alone is a chain that leaves most of each packet empty.
@@ -100,7 +121,7 @@ NPU_INLINE void store_each(float* out, uint32_t count, Compute compute) {
                                  compute(first + 3 * kWordLanes)};
 #pragma unroll
         for (uint32_t i = 0; i < 4; ++i) {
-            store_vector(out + first + i * kWordLanes, values[i]);
+            Access<kIsAligned>::store(out + first + i * kWordLanes, values[i]);
         }
     }
 #pragma nounroll

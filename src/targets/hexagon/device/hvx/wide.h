@@ -123,7 +123,11 @@ NPU_INLINE Int32s add(Int32s a, Int32s b) {
     const Wide large = Wide::size_of_finite(larger);
     const Wide small = Wide::size_of_finite(is_first_larger ? b : a).with_sign(a ^ b);
     const Int32s aligned = shift_right(small.mantissa, lesser(large.exponent - small.exponent, splat_words(31)));
-    const Int32s sum = Wide{large.mantissa + aligned, large.exponent}.finite_size_bits() | (larger & kSignBit);
+    const Int32s size = large.mantissa + aligned;
+    // As `finite_size_bits`, but the exponent is known to be in range.
+    const Int32s shift = lesser(spare_bits(size), large.exponent + 1);
+    const auto bits = Int32s((Uint32s(shift_left(size, shift)) + 0x40) >> 7) + ((large.exponent + 1 - shift) << 23);
+    const Int32s sum = (size == 0 ? Int32s{} : lesser(bits, splat_words(kInfinityBits))) | (larger & kSignBit);
     const Int32s special = (a ^ b) == kSignBit ? splat_words(kNanBits) : larger;
     return large.exponent == 254 ? special : sum;
 }

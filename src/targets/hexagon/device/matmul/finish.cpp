@@ -8,43 +8,56 @@
 namespace npu::hexagon {
 namespace {
 
-NPU_INLINE void store_results(float* out, const Both& results, uint32_t count) {
-    if (count == kPanelRows) {
-        store_vector(out, results.half[0]);
-        store_vector(out + kWordLanes, results.half[1]);
-        return;
-    }
-    store_bytes(out, results.half[0], lesser(count, kWordLanes) * sizeof(float));
-    if (count > kWordLanes) {
-        store_bytes(out + kWordLanes, results.half[1], (count - kWordLanes) * sizeof(float));
-    }
+NPU_INLINE void store_results(float* out, const Both& results) {
+    store_vector(out, results.half[0]);
+    store_vector(out + kWordLanes, results.half[1]);
 }
+
+/// Finds the rows of a tensor that has the destination's extent in each dimension, or 1.
+class Rows {
+public:
+    NPU_INLINE explicit Rows(const Tensor& tensor) : data_(tensor.data) {
+        for (uint32_t d = 1; d < kDimensions; ++d) {
+            stride_[d - 1] = tensor.shape[d] == 1 ? 0 : tensor.stride[d];
+        }
+    }
+
+    NPU_INLINE float* operator[](const RowIndex& at) const {
+        return reinterpret_cast<float*>(data_ + at.i1 * stride_[0] + at.i2 * stride_[1] + at.i3 * stride_[2]);
+    }
+
+private:
+    uint8_t* data_;
+    size_t stride_[kDimensions - 1];
+};
 
 NPU_INLINE Both bits_of(const Sums& sums, int32_t power) {
     return {sums.wide(0, power).bits(), sums.wide(1, power).bits()};
 }
 
-/// Stores each `result(index of the sums)`, plus the addends that `tensors` lists.
-template <uint32_t Addends, class Result>
-[[gnu::noinline, gnu::flatten]] void store_all(const Invocation& call, const Strip strip, const Tensor* const* tensors,
-                                               Result result) {
+/// Stores each `result(index of the sums)`, plus the addends.
+template <class Result, class... Addends>
+[[gnu::noinline, gnu::flatten]] void store_all(const Invocation& call, const Strip& strip, Result result,
+                                               const Addends... addends) {
+    const Rows destination(call.destination);
+    const RowIndex* const places = strip.places;
+    const RowIndex* const last = places + strip.columns - 1;
+    const uint32_t count = strip.panels * strip.columns;
+    const uint32_t step = strip.step;
+    const RowIndex* place = places;
+    uint32_t first = strip.first;
+    // One loop with no branch, so that the compiler overlaps its rounds.
 #pragma nounroll
-    for (uint32_t c = 0; c < strip.columns; ++c) {
-        float* out = call.destination.floats(strip.places[c]) + strip.first;
-        const float* addends[Addends + 1] = {};
-        for (uint32_t i = 0; i < Addends; ++i) {
-            addends[i] = reinterpret_cast<const float*>(tensors[i]->repeated_row(strip.places[c]).data) + strip.first;
-        }
-#pragma nounroll
-        for (uint32_t panel = 0; panel < strip.panels; ++panel) {
-            Both results = result(panel * strip.columns + c);
-            for (uint32_t i = 0; i < Addends; ++i) {
-                const float* values = addends[i] + panel * strip.step;
-                results = {add(results.half[0], load_vector(values)),
-                           add(results.half[1], load_vector(values + kWordLanes))};
-            }
-            store_results(out + panel * strip.step, results, strip.rows);
-        }
+    for (uint32_t i = 0; i < count; ++i) {
+        Both results = result(i);
+        [[maybe_unused]] const auto add_to_results = [&](const float* values) {
+            results = {add(results.half[0], load_vector(values)),
+                       add(results.half[1], load_vector(values + kWordLanes))};
+        };
+        (add_to_results(addends[*place] + first), ...);
+        store_results(destination[*place] + first, results);
+        first += place == last ? step : 0;
+        place = place == last ? places : place + 1;
     }
 }
 
@@ -52,7 +65,7 @@ void finish_in_vectors(const Invocation& call, const Strip& strip) {
     const Sums* const products = strip.products;
     const int32_t power = strip.power;
     if (const Sums* const gates = strip.gates; gates != nullptr) {
-        store_all<0>(call, strip, nullptr, [=](uint32_t i) {
+        store_all(call, strip, [=](uint32_t i) {
             const auto gated = [&](uint32_t half) {
                 return (silu(gates[i].wide(half, power).normalised()) * products[i].wide(half, power).normalised())
                     .bits();
@@ -62,13 +75,14 @@ void finish_in_vectors(const Invocation& call, const Strip& strip) {
         return;
     }
     const auto product = [=](uint32_t i) { return bits_of(products[i], power); };
-    const Tensor* const addends[] = {&call.source[matmul_slot::kBias], &call.source[matmul_slot::kResidual]};
-    if (addends[0]->present() && addends[1]->present()) {
-        store_all<2>(call, strip, addends, product);
-    } else if (addends[0]->present() || addends[1]->present()) {
-        store_all<1>(call, strip, addends[0]->present() ? addends : addends + 1, product);
+    const Tensor& bias = call.source[matmul_slot::kBias];
+    const Tensor& residual = call.source[matmul_slot::kResidual];
+    if (bias.present() && residual.present()) {
+        store_all(call, strip, product, Rows(bias), Rows(residual));
+    } else if (bias.present() || residual.present()) {
+        store_all(call, strip, product, Rows(bias.present() ? bias : residual));
     } else {
-        store_all<0>(call, strip, nullptr, product);
+        store_all(call, strip, product);
     }
 }
 
@@ -77,9 +91,9 @@ void finish_in_vectors(const Invocation& call, const Strip& strip) {
     float* const gates = products + kPanelRows;
     for (uint32_t panel = 0, i = 0; panel < strip.panels; ++panel) {
         for (uint32_t c = 0; c < strip.columns; ++c, ++i) {
-            store_results(products, bits_of(strip.products[i], strip.power), kPanelRows);
+            store_results(products, bits_of(strip.products[i], strip.power));
             if (strip.gates != nullptr) {
-                store_results(gates, bits_of(strip.gates[i], strip.power), kPanelRows);
+                store_results(gates, bits_of(strip.gates[i], strip.power));
             }
             kernels::finish_matmul(call, strip.places[c], strip.first + panel * strip.step, strip.rows, products, gates,
                                    gates + kPanelRows);
@@ -90,7 +104,7 @@ void finish_in_vectors(const Invocation& call, const Strip& strip) {
 }  // namespace
 
 void finish_strip(Team& team, const Invocation& call, const Task& task, const Strip& strip) {
-    if ((task.flags & task_flag::kFinishesInVectors) != 0) {
+    if ((task.flags & task_flag::kFinishesInVectors) != 0 && strip.rows == kPanelRows) {
         finish_in_vectors(call, strip);
     } else {
         finish_portably(team, call, strip);

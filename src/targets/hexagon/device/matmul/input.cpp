@@ -29,7 +29,7 @@ NPU_INLINE Int32s pairwise_sum(Int32s a, Int32s b) {
             return Int32s{};
         }
         const auto size = [&](uint32_t i) {
-            return load_vector(values + step * kStep + i * kWordLanes) & kMagnitudeBits;
+            return Access<true>::load(values + step * kStep + i * kWordLanes) & kMagnitudeBits;
         };
         return pairwise_greatest(pairwise_greatest(size(0), size(1)), pairwise_greatest(size(2), size(3)));
     };
@@ -79,7 +79,7 @@ NPU_INLINE void store_in_both_halves(uint32_t (&to)[kWordLanes], Int32s values) 
     for (uint32_t step = 0; step < steps; ++step) {
         const auto scaled = [&](uint32_t i) {
             const Int32s control = splat_words(controls[4 * step + i]);
-            return multiply_by_upper(to_fractions(load_vector(values + step * kStep + i * kWordLanes), control),
+            return multiply_by_upper(to_fractions(Access<true>::load(values + step * kStep + i * kWordLanes), control),
                                      control);
         };
         const auto rounded = [&](uint32_t i) { return (pack_upper(scaled(i), scaled(i + 1)) + 64) >> 7; };
@@ -103,7 +103,8 @@ NPU_INLINE void store_in_both_halves(uint32_t (&to)[kWordLanes], Int32s values) 
     *reinterpret_cast<Int32s*>(tops) = is_negligible(exponents) ? splat_words(255) : exponents + 2;
     for (uint32_t block = 0; block < 2 * steps; ++block) {
         const auto rounded = [&](uint32_t i) {
-            return to_fractions(load_vector(values + (2 * block + i) * kWordLanes), splat_words(tops[block])) + 0x8000;
+            return to_fractions(Access<true>::load(values + (2 * block + i) * kWordLanes), splat_words(tops[block])) +
+                   0x8000;
         };
         reinterpret_cast<Int16s*>(group.codes)[block] = pack_upper(rounded(0), rounded(1));
     }
@@ -114,7 +115,7 @@ NPU_INLINE void store_in_both_halves(uint32_t (&to)[kWordLanes], Int32s values) 
 void round_group(Type weights, kernels::Row row, uint32_t first, uint32_t count, InputGroup& group, float* buffer) {
     const uint32_t steps = (count + kStep - 1) / kStep;
     const float* values = kernels::read_floats(row, first, count, buffer);
-    if (count % kStep != 0) {
+    if (count % kStep != 0 || !start_vectors(values)) {
         for (uint32_t i = 0; i < steps * kStep; i += kWordLanes) {
             const Int32s kept = kLaneNumbers < static_cast<int32_t>(count - i);
             *reinterpret_cast<Int32s*>(buffer + i) = i < count ? load_vector(values + i) & kept : Int32s{};

@@ -34,17 +34,18 @@ float inverse_deviation(float squares, uint32_t length, float epsilon) {
     return kernels::divide(1.0F, kernels::square_root(kernels::divide(squares, static_cast<float>(length)) + epsilon));
 }
 
-/// The norm of nearly every language model.
+/// The norm of nearly every language model. Each of its rows starts a vector.
 [[gnu::noinline, gnu::flatten]] void scaled_rms_norm(const NormedRow& row, float epsilon) {
+    using Vectors = Access<true>;
     const float* const input = row.input;
     const float* const scale = row.scale;
     const float squares = sum_over(row.length, [=](uint32_t first) {
-        const Real size = Real::size_of(load_vector(input + first));
+        const Real size = Real::size_of(Vectors::load(input + first));
         return size * size;
     });
     const Real factor = Real::of(inverse_deviation(squares, row.length, epsilon));
-    store_each(row.out, row.length, [=](uint32_t first) {
-        return scaled_product(load_vector(input + first), load_vector(scale + first), factor);
+    store_each<true>(row.out, row.length, [=](uint32_t first) {
+        return scaled_product(Vectors::load(input + first), Vectors::load(scale + first), factor);
     });
 }
 
@@ -78,7 +79,8 @@ void norm(Team& team, const Invocation& call) {
         };
         const NormedRow row = {call.source[norm_slot::kInput].floats(at), optional(norm_slot::kScale),
                                optional(norm_slot::kBias), call.destination.floats(at), call.destination.shape[0]};
-        if (parameters.centred == 0 && row.scale != nullptr && row.bias == nullptr) {
+        if (parameters.centred == 0 && row.scale != nullptr && row.bias == nullptr &&
+            start_vectors(row.input, row.scale, row.out)) {
             scaled_rms_norm(row, parameters.epsilon);
         } else {
             any_norm(row, parameters);
