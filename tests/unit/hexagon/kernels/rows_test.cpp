@@ -75,7 +75,7 @@ TEST(HvxRows, SiluIsAccurateInBothTails) {
 }
 
 TEST(HvxRows, NormsAgreeAtAnyLength) {
-    for (const uint32_t length : {9, 64, 100, 4096}) {
+    for (const uint32_t length : {9, 96, 100, 4096}) {
         for (uint32_t variant = 0; variant < 8; ++variant) {
             SCOPED_TRACE(testing::Message() << length << " " << variant);
             const Build build = [&](Workbench& bench) {
@@ -89,6 +89,18 @@ TEST(HvxRows, NormsAgreeAtAnyLength) {
             };
             compare(build, Kernel::Norm, kUnrounded);
         }
+    }
+}
+
+TEST(HvxRows, ANormCarriesANanToItsRowAlone) {
+    const Build build = [](Workbench& bench) {
+        const TensorId input = bench.random(Type::F32, {64, 2});
+        bench.write(input, {1, NAN});
+        bench.step(Op::Norm, input, {input, bench.random(Type::F32, {64})}, {.norm = {1e-5F, 0}});
+    };
+    const std::vector<float> values = compute(build, Kernel::Norm);
+    for (size_t i = 0; i < values.size(); ++i) {
+        EXPECT_EQ(std::isnan(values[i]), i < 64) << i;
     }
 }
 

@@ -29,6 +29,15 @@ NPU_INLINE Int32s greatest_of(Int32s value) {
     return value;
 }
 
+/// Modulo 2^32.
+NPU_INLINE uint32_t total_of(Uint32s value) {
+#pragma unroll
+    for (uint32_t bytes = 4; bytes < kVectorBytes; bytes *= 2) {
+        value += Uint32s(rotate(Int32s(value), bytes));
+    }
+    return static_cast<uint32_t>(first_lane(Int32s(value)));
+}
+
 NPU_INLINE bool has_positive(Int32s value) {
     return first_lane(greatest_of(value)) > 0;
 }

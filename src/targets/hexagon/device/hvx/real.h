@@ -15,6 +15,7 @@ struct Real {
     NPU_INLINE static Real of(Int32s bits) { return {bits_as<kernels::Floats>(bits)}; }
     NPU_INLINE static Real of(float value) { return {kernels::splat(value)}; }
     NPU_INLINE static Real size_of(Int32s bits) { return of(bits & kMagnitudeBits); }
+    NPU_INLINE static Real size_of_finite(Int32s bits) { return size_of(bits); }
     [[nodiscard]] NPU_INLINE Int32s size_bits() const { return bits() & kMagnitudeBits; }
     [[nodiscard]] NPU_INLINE Real normalised() const { return *this; }
     [[nodiscard]] NPU_INLINE Int32s bits() const { return bits_as<Int32s>(value); }
@@ -42,12 +43,6 @@ using Real = Wide;
 
 NPU_INLINE Real load_real(const float* from) {
     return Real::of(load_vector(from));
-}
-
-/// a * b * factor, for a positive factor. Leaving the signs aside spares integers three negations.
-NPU_INLINE Int32s scaled_product(Int32s a, Int32s b, const Real& factor) {
-    const Real size = Real::size_of(a) * Real::size_of(b) * factor;
-    return size.size_bits() | ((a ^ b) & kSignBit);
 }
 
 /// The sum of the lanes.

@@ -90,21 +90,10 @@ NPU_INLINE void store_bytes(void* to, Int32s value, uint32_t count) {
     }
 }
 
-/// Two ways to reach vectors. An unaligned access takes two of a packet's four slots.
-template <bool kIsAligned>
-struct Access {
-    NPU_INLINE static Int32s load(const float* from) {
-        return kIsAligned ? *reinterpret_cast<const Int32s*>(from) : load_vector(from);
-    }
-
-    NPU_INLINE static void store(float* to, Int32s value) {
-        if constexpr (kIsAligned) {
-            *reinterpret_cast<Int32s*>(to) = value;
-        } else {
-            store_vector(to, value);
-        }
-    }
-};
+/// From a multiple of 128. It takes one of a packet's slots, where `load_vector` takes two.
+NPU_INLINE Int32s load_aligned(const float* from) {
+    return *reinterpret_cast<const Int32s*>(from);
+}
 
 template <class... T>
 NPU_INLINE bool start_vectors(const T*... pointers) {
@@ -112,7 +101,7 @@ NPU_INLINE bool start_vectors(const T*... pointers) {
 }
 
 /// Stores `compute(first)` at each vector's worth of `count` floats.
-template <bool kIsAligned = false, class Compute>
+template <class Compute>
 NPU_INLINE void store_each(float* out, uint32_t count, Compute compute) {
     uint32_t first = 0;
     // Four at once, since one alone is a chain that leaves most of each packet empty.
@@ -121,7 +110,7 @@ NPU_INLINE void store_each(float* out, uint32_t count, Compute compute) {
                                  compute(first + 3 * kWordLanes)};
 #pragma unroll
         for (uint32_t i = 0; i < 4; ++i) {
-            Access<kIsAligned>::store(out + first + i * kWordLanes, values[i]);
+            store_vector(out + first + i * kWordLanes, values[i]);
         }
     }
 #pragma nounroll

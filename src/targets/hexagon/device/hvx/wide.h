@@ -105,6 +105,17 @@ NPU_INLINE Wide operator*(const Wide& a, const Wide& b) {
     return {multiply_fractions(a.mantissa, b.mantissa), a.exponent + b.exponent + (31 - Wide::kBias)};
 }
 
+NPU_INLINE Int32s leading_bit_on_top(Int32s bits) {
+    return Int32s(Uint32s(bits) << 8) | kSignBit;
+}
+
+/// The sizes of floats as fractions of 2^(top - 127), where `top`, in the lower halves, is above each one's exponent
+/// field. Zero is taken for 2^-127.
+NPU_INLINE Int32s size_as_fraction(Int32s bits, Int32s top) {
+    const Int16s shift = lesser(Int16s(top) - Int16s((bits & kMagnitudeBits) >> 23), splat_shorts(31));
+    return NPU_HVX(vlsrwv)(leading_bit_on_top(bits), Int32s(shift));
+}
+
 /// 1 / 4x, for a fraction x from 1/2 to 1. It starts with four right bits, and each of Newton's steps doubles them.
 NPU_INLINE Int32s quarter_over(Int32s x, uint32_t steps) {
     Int32s y = fraction(12.0 / 17) - multiply_fractions(x, splat_words(fraction(8.0 / 17)));

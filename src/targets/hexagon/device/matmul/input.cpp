@@ -29,7 +29,7 @@ NPU_INLINE Int32s pairwise_sum(Int32s a, Int32s b) {
             return Int32s{};
         }
         const auto size = [&](uint32_t i) {
-            return Access<true>::load(values + step * kStep + i * kWordLanes) & kMagnitudeBits;
+            return load_aligned(values + step * kStep + i * kWordLanes) & kMagnitudeBits;
         };
         return pairwise_greatest(pairwise_greatest(size(0), size(1)), pairwise_greatest(size(2), size(3)));
     };
@@ -37,18 +37,12 @@ NPU_INLINE Int32s pairwise_sum(Int32s a, Int32s b) {
     return pairwise_greatest(pairwise_greatest(of_two(0), of_two(2)), pairwise_greatest(of_two(4), of_two(6)));
 }
 
-NPU_INLINE Int32s leading_bit_on_top(Int32s bits) {
-    return Int32s(Uint32s(bits) << 8) | kSignBit;
-}
-
-/// Floats as fractions of 2^(top - 127), where `top`, in the lower halves, is above each one's exponent.
 NPU_INLINE Int32s to_fractions(Int32s bits, Int32s top) {
-    const Int16s shift = lesser(Int16s(top) - Int16s((bits & kMagnitudeBits) >> 23), splat_shorts(31));
-    const Int32s size = NPU_HVX(vlsrwv)(leading_bit_on_top(bits), Int32s(shift));
+    const Int32s size = size_as_fraction(bits, top);
     return bits < 0 ? -size : size;
 }
 
-/// A block whose values are all below 2^-107 counts as zeros, since `to_fractions` gives zero a leading bit too.
+/// A block whose values are all below 2^-107 counts as zeros, since `size_as_fraction` gives zero a leading bit too.
 NPU_INLINE Int32s is_negligible(Int32s exponents) {
     return exponents < 20;
 }
@@ -68,7 +62,7 @@ NPU_INLINE void store_in_both_halves(uint32_t (&to)[kWordLanes], Int32s values) 
     store_in_both_halves(group.mantissas, is_negligible(exponents) ? Int32s{} : mantissas);
     store_in_both_halves(group.exponents, exponents == 255 ? splat_words(kNotFinite) : exponents - 147);
 
-    // The upper half turns a fraction into a code times 2^23, and the lower one is for `to_fractions`.
+    // The upper half turns a fraction into a code times 2^23, and the lower one is for `size_as_fraction`.
     const Int32s inverse = quarter_over(fractions, 2);
     alignas(kVectorBytes) int32_t controls[kWordLanes];
     *reinterpret_cast<Int32s*>(controls) =
@@ -79,7 +73,7 @@ NPU_INLINE void store_in_both_halves(uint32_t (&to)[kWordLanes], Int32s values) 
     for (uint32_t step = 0; step < steps; ++step) {
         const auto scaled = [&](uint32_t i) {
             const Int32s control = splat_words(controls[4 * step + i]);
-            return multiply_by_upper(to_fractions(Access<true>::load(values + step * kStep + i * kWordLanes), control),
+            return multiply_by_upper(to_fractions(load_aligned(values + step * kStep + i * kWordLanes), control),
                                      control);
         };
         const auto rounded = [&](uint32_t i) { return (pack_upper(scaled(i), scaled(i + 1)) + 64) >> 7; };
@@ -103,8 +97,7 @@ NPU_INLINE void store_in_both_halves(uint32_t (&to)[kWordLanes], Int32s values) 
     *reinterpret_cast<Int32s*>(tops) = is_negligible(exponents) ? splat_words(255) : exponents + 2;
     for (uint32_t block = 0; block < 2 * steps; ++block) {
         const auto rounded = [&](uint32_t i) {
-            return to_fractions(Access<true>::load(values + (2 * block + i) * kWordLanes), splat_words(tops[block])) +
-                   0x8000;
+            return to_fractions(load_aligned(values + (2 * block + i) * kWordLanes), splat_words(tops[block])) + 0x8000;
         };
         reinterpret_cast<Int16s*>(group.codes)[block] = pack_upper(rounded(0), rounded(1));
     }
