@@ -85,7 +85,7 @@ def test_fit_spreads_a_model_over_the_sessions_by_what_they_report(plugin):
         "GGML_NPU_DEVICES": "HTP0:0@sim,HTP0:1@sim,HTP0:2@sim",
     }
     options = ("--device", "HTP0:0,HTP0:1,HTP0:2", "--n-gpu-layers", "auto", "--no-warmup")
-    options += ("--fit", "on", "--fit-target", "8", "--verbosity", "4")
+    options += ("--fit", "on", "--fit-target", "8", "--ubatch-size", "128", "--verbosity", "4")
     run = ask(plugin, *options, tokens=TOKENS, settings=settings)
     assert_ran_on_every_session(run, 3)
     assert f"offloaded {LAYERS + 1}/{LAYERS + 1} layers" in run.stderr
