@@ -62,6 +62,7 @@ def assert_ran_on_every_session(run, count):
     assert ANSWER in run.stdout
 
 
+@pytest.mark.slow
 def test_a_model_too_big_for_a_session_runs_when_the_message_is_followed(plugin):
     # The setting makes the host divide the weights among buffers, as it does those of a big model.
     board = small_phone(128) | {"GGML_NPU_HEXAGON_SESSION_MIB": "128"}

@@ -220,20 +220,19 @@ void add_products(Builder& to, Type type) {
     }
 }
 
-void add_attention(Builder& to, uint32_t head) {
+void add_attention(Builder& to, uint32_t head, uint32_t context) {
     constexpr uint32_t kHeads = 4;
-    constexpr uint32_t kKeys = 70;
     for (const RopeMode mode : {RopeMode::Adjacent, RopeMode::Halves}) {
         for (const Op op : {Op::Rope, Op::InverseRope}) {
             to.add("RoPE", op, Type::F32, {head, kHeads, 3}, {to.floats({head, kHeads, 3}), to.indices(3, 50)},
                    {.rope = {mode, 0, head / 2, {}, 0.75F, 1, 0, 0, 0, 1}});
         }
     }
-    const uint32_t keys = to.halves({head, kKeys, 2});
-    const uint32_t values = to.halves({head, kKeys, 2});
+    const uint32_t keys = to.halves({head, context, 2});
+    const uint32_t values = to.halves({head, context, 2});
     for (const uint32_t tokens : {1U, 5U}) {
         to.add("masked attention", Op::Attention, Type::F32, {head, kHeads, tokens},
-               {to.floats({head, tokens, kHeads}, -4, 4), keys, values, to.mask(kKeys, tokens, 30)},
+               {to.floats({head, tokens, kHeads}, -4, 4), keys, values, to.mask(context, tokens, context - 40)},
                {.logits = {0.25F, 0, 0}}, kOfBytes);
     }
 }
@@ -302,8 +301,9 @@ Trial make_trial() {
     for (uint32_t type = 0; is_real(static_cast<Type>(type)); ++type) {
         add_products(builder, static_cast<Type>(type));
     }
-    add_attention(builder, 64);
-    add_attention(builder, 40);
+    add_attention(builder, 64, 70);
+    add_attention(builder, 40, 70);
+    add_attention(builder, 32, 1100);  // which the workers divide among them
     add_images(builder);
     add_streams(builder);
     add_others(builder);
