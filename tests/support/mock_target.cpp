@@ -193,7 +193,7 @@ uint64_t MockTarget::progress() const {
 }
 
 AfterReset MockTarget::reset() {
-    const AfterReset after = inner_->reset();
+    const AfterReset after = (*inner_).reset();
     const std::scoped_lock lock(mutex_);
     ++resets_;
     changed_.notify_all();

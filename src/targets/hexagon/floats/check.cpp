@@ -49,7 +49,8 @@ std::optional<std::string> compare(const Trial& trial, const Results& candidate,
             const float wanted = tested[i][element];
             const double allowed = trial.results[i].tolerance * (std::abs(wanted) + typical);
             // No right result of the trial is NaN.
-            if (!(got == wanted || (std::isfinite(wanted) && std::abs(got - wanted) <= allowed))) {
+            const bool agrees = std::isfinite(wanted) ? std::abs(got - wanted) <= allowed : got == wanted;
+            if (!agrees) {
                 return fmt::format("in {} it gives {} for {}", trial.results[i].name, got, wanted);
             }
         }

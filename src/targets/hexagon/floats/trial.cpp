@@ -99,8 +99,8 @@ public:
         const uint32_t destination = add_command(op, empty(type, shape), sources, parameters);
         const uint32_t widened =
             type == Type::F32 ? destination : add_command(Op::Copy, empty(Type::F32, shape), {destination}, {});
-        const float of_type = type == Type::F32 ? 0 : (type == Type::F16 ? kOfHalves : kOfBytes);
-        trial_.results.push_back({name, widened, std::max(tolerance, of_type)});
+        const float of_type = type == Type::F16 ? kOfHalves : kOfBytes;
+        trial_.results.push_back({name, widened, type == Type::F32 ? tolerance : of_type});
         return destination;
     }
 

@@ -18,7 +18,7 @@ using testing::AllOf;
 using testing::HasSubstr;
 
 // QEMU has its own say about an instruction that it does not know.
-MATCHER(IsOneLine, "") {
+MATCHER(is_one_line, "") {
     const size_t start = arg.find("ggml-npu: ");
     return start != std::string::npos && arg.find('\n', start) == arg.size() - 1;
 }
@@ -62,20 +62,20 @@ TEST(HexagonFloats, ACandidateThatComputesSomethingElseIsRefused) {
     ASSERT_GT(changes, 0);
     const Verdict verdict = offer(candidate);
     EXPECT_FALSE(verdict.is_accepted);
-    EXPECT_THAT(verdict.said, AllOf(IsOneLine(), testing::ContainsRegex("iq4_(nl|xs) it gives")));
+    EXPECT_THAT(verdict.said, AllOf(is_one_line(), testing::ContainsRegex("iq4_(nl|xs) it gives")));
 }
 
 TEST(HexagonFloats, ACandidateThatDoesNotLoadIsRefused) {
     const Verdict verdict = offer(std::vector<unsigned char>(1000, 7));
     EXPECT_FALSE(verdict.is_accepted);
-    EXPECT_THAT(verdict.said, AllOf(IsOneLine(), HasSubstr("it does not load")));
+    EXPECT_THAT(verdict.said, AllOf(is_one_line(), HasSubstr("it does not load")));
 }
 
 TEST(HexagonFloats, ACandidateThatHangsIsRefused) {
     const Verdict verdict =
         offer(copy_of_tested(), "stop=2", {"GGML_NPU_TIMEOUT_MS=300"});  // the first tries the queue
     EXPECT_FALSE(verdict.is_accepted);
-    EXPECT_THAT(verdict.said, AllOf(IsOneLine(), HasSubstr("no progress for 300 ms")));
+    EXPECT_THAT(verdict.said, AllOf(is_one_line(), HasSubstr("no progress for 300 ms")));
 }
 
 TEST(HexagonFloats, OnABoardThatClaimsV73TheRealBuildTrapsOnceAndBothSessionsWork) {
@@ -83,7 +83,7 @@ TEST(HexagonFloats, OnABoardThatClaimsV73TheRealBuildTrapsOnceAndBothSessionsWor
     testing::internal::CaptureStderr();
     const auto devices = SimulatedBoard::open({"GGML_HEXAGON_DEVICES=HTP2:0,HTP2:1"});
     EXPECT_THAT(testing::internal::GetCapturedStderr(),
-                AllOf(IsOneLine(), HasSubstr("HTP2:0 will use the integer kernels"), HasSubstr("the DSP crashed")));
+                AllOf(is_one_line(), HasSubstr("HTP2:0 will use the integer kernels"), HasSubstr("the DSP crashed")));
     for (const auto& device : devices) {
         EXPECT_THAT(device->summary(), AllOf(HasSubstr("v73"), HasSubstr("integer HVX")));
         EXPECT_TRUE(computes(device));
