@@ -141,7 +141,8 @@ Outcome HexagonTarget::submit(const Submission& submission) {
 
 uint64_t HexagonTarget::progress() const {
     const volatile Status& status = session_->status();
-    return uint64_t{status.started} << 32 | status.progress;
+    return uint64_t{__atomic_load_n(&status.started, __ATOMIC_RELAXED)} << 32 |
+           __atomic_load_n(&status.progress, __ATOMIC_RELAXED);
 }
 
 // A process that is idle and answers has nothing to stop. Shared memory is the host's, so it is kept even if no session

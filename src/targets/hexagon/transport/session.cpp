@@ -1,7 +1,7 @@
 // Starts and ends processes, and keeps the table of mappings.
 #include "targets/hexagon/transport/session.h"
 
-#include <cstring>
+#include <atomic>
 
 namespace npu::hexagon {
 
@@ -33,7 +33,10 @@ std::shared_ptr<Session::Life> Session::current() const {
 }
 
 std::shared_ptr<Session::Life> Session::start() {
-    std::memset(status_->data(), 0, sizeof(Status));
+    // The watchdog may be reading it.
+    for (uint32_t& word : std::span(reinterpret_cast<uint32_t*>(status_->data()), sizeof(Status) / sizeof(uint32_t))) {
+        std::atomic_ref(word).store(0, std::memory_order_relaxed);
+    }
     auto life = std::make_shared<Life>(library_, options_, status());
     {
         const std::scoped_lock lock(life_mutex_);

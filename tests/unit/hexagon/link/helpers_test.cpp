@@ -52,6 +52,7 @@ TEST(CompilerHelpers, AreExactAndWriteOnlyTheirRange) {
     const std::string file = std::filesystem::temp_directory_path() / fmt::format("ggml-npu-operands-{}", getpid());
     std::ofstream(file, std::ios::binary)
         .write(reinterpret_cast<const char*>(operands.data()), std::ssize(std::as_bytes(std::span(operands))));
+    // NOLINTNEXTLINE(bugprone-command-processor): both paths are our own
     FILE* const guest = popen(fmt::format("qemu-hexagon '{}' < '{}'", HELPERS_GUEST, file).c_str(), "r");
     ASSERT_NE(guest, nullptr);
     std::vector<Results> results(operands.size());
