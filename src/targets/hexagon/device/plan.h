@@ -23,7 +23,7 @@ inline constexpr uint8_t kFinishesInVectors = 8;
 struct Task {
     Kernel kernel = Kernel::Portable;
     uint8_t flags = 0;
-    uint16_t headroom = 0;   // of a product: the bits that its sums grow by
+    uint16_t unused = 0;
     uint32_t workspace = 0;  // where its part starts
 };
 static_assert(sizeof(Task) == 8, "the DSP reads the same bytes");

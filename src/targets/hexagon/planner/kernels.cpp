@@ -2,7 +2,6 @@
 #include "targets/hexagon/planner/kernels.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "program/sizes.h"
 #include "targets/hexagon/device/matmul/layout.h"
@@ -45,19 +44,12 @@ struct Operands {
 
 Task product_task(const Operands& in) {
     using namespace matmul_slot;
-    const Type type = in[kWeights].type;
-    // A type with a base adds two terms a block.
-    const bool has_base =
-        type == Type::Q4_1 || type == Type::Q5_1 || type == Type::Q2_K || type == Type::Q4_K || type == Type::Q5_K;
-    const uint32_t depth = in[kWeights].shape[0];
-    const uint32_t terms = is_float(type) ? divide_up(depth, 64U) : blocks_in(type, depth) * (has_base ? 2 : 1);
     const Activation activation = in.command.parameters.matmul.activation;
     const bool is_simple = has(in.command, kGate) ? activation == Activation::Silu && !has(in.command, kBias) &&
                                                         !has(in.command, kResidual)
                                                   : activation == Activation::None;
     return {Kernel::MatMul,
-            is_simple && in.are_like_out({kBias, kResidual}) ? task_flag::kFinishesInVectors : uint8_t{0},
-            static_cast<uint16_t>(std::bit_width(terms - 1))};
+            is_simple && in.are_like_out({kBias, kResidual}) ? task_flag::kFinishesInVectors : uint8_t{0}};
 }
 
 bool has_hvx_attention(const Operands& in) {

@@ -1,4 +1,6 @@
 // Attention in HVX's integers.
+#include <gmock/gmock.h>
+
 #include "support/devices.h"
 #include "support/samples.h"
 #include "unit/hexagon/kernels/rig.h"
@@ -61,6 +63,26 @@ TEST(HvxAttention, TurnsToFloatsForLogitsBeyondFixedPoint) {
         };
         compare(build, Kernel::Attention, 1e-11);
     }
+}
+
+TEST(HvxAttention, TurnsToFloatsForValuesTooSmallForF16) {
+    const Build build = [](Workbench& bench) {
+        add_attention(bench, {.tokens = 2, .keys = 40, .type = Type::F32});
+        const TensorId values = bench.draft.steps[0].command.source[attention_slot::kValues];
+        std::vector<float> numbers = bench.read(values);
+        std::ranges::transform(numbers, numbers.begin(), [](float number) { return number * 1e-8F; });
+        bench.write(values, numbers);
+    };
+    compare(build, Kernel::Attention, 1e-11);
+}
+
+TEST(HvxAttention, StaysInIntegersForTheLowestFiniteMask) {
+    const Build build = [](Workbench& bench) {
+        add_attention(bench, {.tokens = 1, .keys = 100});
+        bench.write(bench.draft.steps[0].command.source[attention_slot::kMask], std::vector<float>(70, -65504));
+    };
+    EXPECT_THAT(normalised_error(compute(build, Kernel::Attention), run_and_read(reference_device(), build)),
+                testing::AllOf(testing::Gt(1e-10), testing::Lt(kRoundedToHalves)));
 }
 
 TEST(HvxAttention, CarriesANanOnlyToTheQueriesThatSeeIt) {

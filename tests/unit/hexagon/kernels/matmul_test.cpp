@@ -102,6 +102,33 @@ TEST(HvxMatMul, KeepsItsAccuracyOverTheRangeOfFloats) {
     }
 }
 
+// Whole numbers, with 127 in each block, are not changed by rounding. So what is left is the error of the sums.
+TEST(HvxMatMul, AddsSmallTermsAfterAnOutlierWithoutBias) {
+    constexpr uint32_t kDepth = 14336;
+    for (const Type type : {Type::F16, Type::Q4_0, Type::Q4_1, Type::Q8_0, Type::Q4_K, Type::Q5_K, Type::Q6_K}) {
+        const Build build = [&](Workbench& bench) {
+            product(type, {kDepth, 64}, {kDepth, 1})(bench);
+            std::vector<float> input(kDepth);
+            for (size_t i = 256; i < kDepth; ++i) {
+                input[i] = i % 32 == 0 ? 127 : static_cast<float>(bench.generator() % 61) - 30;
+            }
+            input[100] = 127 * 256;
+            bench.write(1, input);
+        };
+        SCOPED_TRACE(traits(type).name);
+        compare(build, Kernel::MatMul, 1e-7);
+    }
+}
+
+TEST(HvxMatMul, KeepsTheBitsOfSubnormalScales) {
+    const Build build = [](Workbench& bench) {
+        product(Type::Q8_0, {256, 64}, {256, 1})(bench);
+        const std::array<std::byte, 2> least = {std::byte{1}};
+        bench.buffer_of(0)->write({0, 2, uint64_t{8} * 64, traits(Type::Q8_0).bytes}, least.data(), 0);
+    };
+    compare_product(Type::Q8_0, build);
+}
+
 TEST(HvxMatMul, TheLargestCodesDoNotOverflow) {
     for_each_type([](Type type) {
         for (const uint8_t byte : {0x00, 0x77, 0x80, 0xf0, 0xfb}) {

@@ -40,7 +40,7 @@ struct TileMemory {
         Wide total;
     } queries[kMostQueries];
     Wide sums[kMostPieces][2];
-    Int32s trouble;  // positive in some lane if the sums are of no use
+    Int32s trouble;  // never negative, and positive in some lane if the sums are of no use
 };
 static_assert(sizeof(TileMemory) <= kTileMemoryBytes);
 
@@ -93,7 +93,7 @@ public:
                 add_values();
             }
         }
-        memory_.trouble = greater(logits.trouble(), Int32s((greatest_exponent_ > int16_t{kNotFinite / 2}) & 1));
+        memory_.trouble |= logits.trouble();
         if (is_joint) {
             join();
         }
@@ -147,7 +147,7 @@ private:
                 memory_.sums[piece][0] = memory_.sums[piece][1] = zero;
             }
         }
-        greatest_exponent_ = Int16s{};
+        memory_.trouble = Int32s{};
     }
 
     /// Finds the queries and keys that matter to a tile, and returns whether there are any.
@@ -217,15 +217,28 @@ private:
         for (uint32_t key = 0; key < kTileSide; ++key) {
             rows.rows[key] = scratch_.keys[key] == kAbsent ? kRowOfZeros : start + scratch_.keys[key] * pitch;
         }
-        for (uint32_t key = 0; rows.type != tensor.type && key < kTileSide; ++key) {
+        if (rows.type != tensor.type) {
+            narrow(tensor, first, rows);
+        }
+    }
+
+    void narrow(const Tensor& tensor, uint32_t first, TileRows& rows) {
+        const auto count = static_cast<int32_t>(rows.count);
+        Int32s greatest = {};
+        for (uint32_t key = 0; key < kTileSide; ++key) {
             if (scratch_.keys[key] != kAbsent) {
-                const float* values = kernels::read_floats(tensor.row({scratch_.keys[key], shared_.i2, shared_.i3}),
-                                                           first, rows.count, scratch_.floats);
-                memory_.halves[key] = Int32s(
-                    pack_lower(narrow_halves(load_vector(values)), narrow_halves(load_vector(values + kWordLanes))));
+                const Row row = tensor.row({scratch_.keys[key], shared_.i2, shared_.i3});
+                const float* values = kernels::read_floats(row, first, rows.count, scratch_.floats);
+                const Both bits = {load_vector(values) & (kLaneNumbers < count),
+                                   load_vector(values + kWordLanes) & (kLaneNumbers < count - 32)};
+                greatest = greater(greatest, greater(bits.half[0] & kMagnitudeBits, bits.half[1] & kMagnitudeBits));
+                memory_.halves[key] = Int32s(pack_lower(narrow_halves(bits.half[0]), narrow_halves(bits.half[1])));
                 rows.rows[key] = reinterpret_cast<const uint8_t*>(&memory_.halves[key]);
             }
         }
+        // Smaller numbers would lose more in F16 than in a tile.
+        greatest = greatest_of(greatest);
+        memory_.trouble |= greatest < bits_as<int32_t>(0x1p-10F) ? greatest : Int32s{};
     }
 
     [[gnu::noinline]] void score() {
@@ -267,7 +280,7 @@ private:
         for (uint32_t piece = 0; piece < value_pieces_; ++piece) {
             gather(call_.source[kValues], piece, rows);
             fill_with_columns(rows, memory_.tile);
-            greatest_exponent_ = greater(greatest_exponent_, memory_.tile.exponent);
+            memory_.trouble |= Int32s((memory_.tile.exponent > int16_t{kNotFinite / 2}) & 1);
 #pragma nounroll
             for (uint32_t i = 0; i < active_; ++i) {
                 const uint32_t q = scratch_.active[i];
@@ -309,10 +322,10 @@ private:
         __builtin_memcpy(places, scratch_.places, sizeof(places));
         for (uint32_t q = 0; q < count_; ++q) {
             kernels::attend(team_, call_, places[q]);
+            show_progress(team_);
         }
     }
 
-    Int16s greatest_exponent_ = {};  // of the values
     Team& team_;
     const Invocation& call_;
     TileMemory& memory_;

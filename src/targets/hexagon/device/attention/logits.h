@@ -39,7 +39,7 @@ public:
                 mask_scale * Wide::of_integers(signed_half(mantissas, half) * (1 << 16),
                                                signed_half(exponents, half) - 16 - Halves<Type::F16>::kBias);
             const Int32s is_masked = signed_half(parts.bits, half) == kMinusInfinity;
-            const Int32s excess = greater(score.excess(kPoint, kSpareBits), bias.excess(kPoint, kSpareBits));
+            const Int32s excess = greater(score.excess(kPoint, 3), bias.excess(kPoint, 2));
             trouble_ = is_masked ? trouble_ : greater(trouble_, excess);
             logits.half[half] = is_masked ? splat_words(kMasked) : score.fixed(kPoint) + bias.fixed(kPoint);
         }
@@ -55,9 +55,8 @@ public:
     [[nodiscard]] NPU_INLINE Int32s trouble() const { return trouble_; }
 
 private:
-    // Logits are in powers of two. A score and a mask must each be below 2^12.
-    static constexpr int32_t kPoint = 16;
-    static constexpr int32_t kSpareBits = 3;
+    // Logits are in powers of two. A score must be below 2^16, and a mask below 2^17, as any finite F16 is.
+    static constexpr int32_t kPoint = 12;
     static constexpr int32_t kMasked = -(1 << 30);
 
     [[nodiscard]] NPU_INLINE Wide capped(const Wide& score) const {

@@ -10,15 +10,14 @@ struct Chunk {
     Type type;
     const void* data;  // the units of a quantised type, or the tiles of a float one
     uint32_t count;    // of those
-    uint32_t group;    // which of each column's. The first starts the sums.
-    int32_t headroom;
-    // The same chunk of further panels, for a quantised type. Their sums follow those of the first.
+    uint32_t group;    // which of each column's. The first starts the totals.
+    // The same chunk of further panels, for a quantised type. Their totals follow those of the first.
     uint32_t panels = 1;
     size_t pitch = 0;
 };
 
-/// Each adds the chunk's product with `columns` columns to their sums, and returns the power of two that the sums lack.
-int32_t add_quantised_chunk(const Chunk& chunk, const InputGroup* const* inputs, Sums* sums, uint32_t columns);
-int32_t add_float_chunk(const Chunk& chunk, const InputGroup* const* inputs, Sums* sums, uint32_t columns);
+/// Each adds the chunk's product with `columns` columns to their totals.
+void add_quantised_chunk(const Chunk& chunk, const InputGroup* const* inputs, Totals* totals, uint32_t columns);
+void add_float_chunk(const Chunk& chunk, const InputGroup* const* inputs, Totals* totals, uint32_t columns);
 
 }  // namespace npu::hexagon

@@ -31,8 +31,8 @@ private:
     size_t stride_[kDimensions - 1];
 };
 
-NPU_INLINE Both bits_of(const Sums& sums, int32_t power) {
-    return {sums.wide(0, power).bits(), sums.wide(1, power).bits()};
+NPU_INLINE Both bits_of(const Totals& totals) {
+    return {totals.half[0].bits(), totals.half[1].bits()};
 }
 
 /// Stores each `result(index of the sums)`, plus the addends.
@@ -62,19 +62,17 @@ template <class Result, class... Addends>
 }
 
 void finish_in_vectors(const Invocation& call, const Strip& strip) {
-    const Sums* const products = strip.products;
-    const int32_t power = strip.power;
-    if (const Sums* const gates = strip.gates; gates != nullptr) {
+    const Totals* const products = strip.products;
+    if (const Totals* const gates = strip.gates; gates != nullptr) {
         store_all(call, strip, [=](uint32_t i) {
             const auto gated = [&](uint32_t half) {
-                return (silu(gates[i].wide(half, power).normalised()) * products[i].wide(half, power).normalised())
-                    .bits();
+                return (silu(gates[i].half[half].normalised()) * products[i].half[half].normalised()).bits();
             };
             return Both{gated(0), gated(1)};
         });
         return;
     }
-    const auto product = [=](uint32_t i) { return bits_of(products[i], power); };
+    const auto product = [=](uint32_t i) { return bits_of(products[i]); };
     const Tensor& bias = call.source[matmul_slot::kBias];
     const Tensor& residual = call.source[matmul_slot::kResidual];
     if (bias.present() && residual.present()) {
@@ -91,9 +89,9 @@ void finish_in_vectors(const Invocation& call, const Strip& strip) {
     float* const gates = products + kPanelRows;
     for (uint32_t panel = 0, i = 0; panel < strip.panels; ++panel) {
         for (uint32_t c = 0; c < strip.columns; ++c, ++i) {
-            store_results(products, bits_of(strip.products[i], strip.power));
+            store_results(products, bits_of(strip.products[i]));
             if (strip.gates != nullptr) {
-                store_results(gates, bits_of(strip.gates[i], strip.power));
+                store_results(gates, bits_of(strip.gates[i]));
             }
             kernels::finish_matmul(call, strip.places[c], strip.first + panel * strip.step, strip.rows, products, gates,
                                    gates + kPanelRows);

@@ -1,7 +1,8 @@
 // How each quantised type is read from a panel. kernels/formats/block_readers.h lists the fields of the blocks.
 //
 // An element is scale * factor(span) * (code - kOffset), plus base * base_factor(span) where a type has a base.
-// `codes(words, j)` gives elements 4j to 4j + 3 of a unit. With 8-bit input, a block's sum is below 2^kBits.
+// `codes(words, j)` gives elements 4j to 4j + 3 of a unit. With 8-bit input, a block's sum is below 2^kBits,
+// and the sum for its base below 2^kBaseBits.
 #pragma once
 
 #include "kernels/formats/blocks.h"
@@ -54,7 +55,9 @@ inline constexpr int16_t kScaleBias = Halves<Type::F16>::kBias;
 
 NPU_INLINE Scale scale_of(Int16s bits) {
     const Halves<Type::F16> parts(bits);
-    return {parts.with_sign(parts.size), parts.marked_exponent()};
+    // A subnormal scale would lose bits in its product with the input's.
+    const auto spare = Int16s(NPU_HVX(vnormamth)(Int32s(parts.size)));
+    return {parts.with_sign(parts.size << spare), parts.marked_exponent() - spare};
 }
 
 template <Type kOwnType, uint32_t kSumBits, int16_t kCodeOffset, uint32_t kSpanElements = 32>
@@ -75,6 +78,7 @@ struct Format {
 template <Type kOwnType, uint32_t kSumBits, uint32_t kWord, uint32_t kSpanElements = 32>
 struct FormatWithBase : Format<kOwnType, kSumBits, 0, kSpanElements> {
     static constexpr bool kHasBase = true;
+    static constexpr uint32_t kBaseBits = traits(kOwnType).elements == 32 ? 12 : 21;
 
     NPU_INLINE static Scale scale(const Int32s* unit, uint32_t /*block*/) {
         return scale_of(join_lower(unit[2 * kWord], unit[2 * kWord + 1]));

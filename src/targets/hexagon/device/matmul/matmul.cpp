@@ -20,8 +20,8 @@ constexpr uint32_t kBatch = 32;
 constexpr uint32_t kMostColumnsInPlace = 8;
 
 struct TileMemory {
-    Sums products[kBatch];
-    Sums gates[kBatch];
+    Totals products[kBatch];
+    Totals gates[kBatch];
     union {
         Tile tiles[(1U << group_shift(Type::F16)) / kTileSide];
         Int32s units[(1U << group_shift(Type::Q8_0)) / 32 * unit_of(Type::Q8_0).panel_bytes() / kVectorBytes];
@@ -130,7 +130,7 @@ private:
                 next_row_ += strip.step;
                 ++strip.panels;
             } while (streams && next_row_ + kPanelRows <= rows && (strip.panels + 1) * columns_ <= kBatch);
-            strip.power = multiply_strip(weights_, strip, memory_.products);
+            multiply_strip(weights_, strip, memory_.products);
             if (gate.present()) {
                 multiply_strip(gate, strip, memory_.gates);
             }
@@ -143,24 +143,22 @@ private:
         columns_ = 0;
     }
 
-    /// Returns the power of two that the sums lack.
-    [[gnu::noinline]] int32_t multiply_strip(const Tensor& matrix, const Strip& strip, Sums* sums) {
+    [[gnu::noinline]] void multiply_strip(const Tensor& matrix, const Strip& strip, Totals* totals) {
         if (matrix_.i2 == kNoMatrix) {
             for (uint32_t i = 0; i < strip.panels * columns_; ++i) {
-                sums[i] = Sums::zero();
+                totals[i] = {};
             }
-            return 0;
+            return;
         }
         const uint8_t* const start = matrix.row(matrix_).data;
         const uint32_t row_step = unit_.bytes << (group_shift_ - unit_.shift);
-        Chunk chunk = {matrix.type, memory_.units, 0, 0, task_.headroom, strip.panels, strip.step * matrix.stride[1]};
-        int32_t power = 0;
+        Chunk chunk = {matrix.type, memory_.units, 0, 0, strip.panels, strip.step * matrix.stride[1]};
         for (; chunk.group < groups_; ++chunk.group) {
             const uint32_t depth = depth_of(chunk.group);
             chunk.count = ((depth - 1) >> unit_.shift) + 1;
             if (is_float(matrix.type)) {
                 fill_tiles(matrix, start + chunk.group * row_step, strip.rows, depth);
-                power = add_float_chunk(chunk, inputs_, sums, columns_);
+                add_float_chunk(chunk, inputs_, totals, columns_);
                 continue;
             }
             if (matrix.layout == kPanels && strip.rows == kPanelRows) {
@@ -168,9 +166,14 @@ private:
             } else {
                 pack_chunk(matrix, start + chunk.group * row_step, strip.rows, chunk.count);
             }
-            power = add_quantised_chunk(chunk, inputs_, sums, columns_);
+            add_quantised_chunk(chunk, inputs_, totals, columns_);
         }
-        return power;
+    }
+
+    static void copy_vectors(Int32s* __restrict to, const void* __restrict from, uint32_t bytes) {
+        for (uint32_t i = 0; i < bytes / kVectorBytes; ++i) {
+            to[i] = static_cast<const Int32s*>(from)[i];
+        }
     }
 
     const void* bring(const uint8_t* chunk, uint32_t bytes) {
@@ -178,18 +181,21 @@ private:
         if (columns_ <= kMostColumnsInPlace) {
             return chunk;
         }
-        const auto* __restrict const from = reinterpret_cast<const Int32s*>(chunk);
-        Int32s* __restrict const to = memory_.units;
-        for (uint32_t i = 0; i < bytes / kVectorBytes; ++i) {
-            to[i] = from[i];
-        }
-        return to;
+        copy_vectors(memory_.units, chunk, bytes);
+        return memory_.units;
     }
 
-    /// Lanes without a row keep whatever they held, and their results are not stored.
+    /// Through the scratch memory, since scalar stores to VTCM are slow. Lanes without a row keep whatever they held,
+    /// and their results are not stored.
     [[gnu::noinline]] void pack_chunk(const Tensor& matrix, const uint8_t* from, uint32_t rows, uint32_t units) {
-        for (uint32_t row = 0; row < rows; ++row) {
-            pack_row(unit_, from + row * matrix.stride[1], row, units, reinterpret_cast<uint8_t*>(memory_.units));
+        const uint32_t stretch = kLargestBlock >> unit_.shift;
+        for (uint32_t first = 0; first < units; first += stretch, from += stretch * unit_.bytes) {
+            const uint32_t count = lesser(units - first, stretch);
+            for (uint32_t row = 0; row < rows; ++row) {
+                pack_row(unit_, from + row * matrix.stride[1], row, count, reinterpret_cast<uint8_t*>(team_.scratch));
+            }
+            copy_vectors(memory_.units + first * unit_.panel_bytes() / kVectorBytes, team_.scratch,
+                         count * unit_.panel_bytes());
         }
     }
 

@@ -14,18 +14,13 @@ constexpr uint32_t kColumnsAtOnce = 4;
 template <class Format, uint32_t Columns>
 class Multiplier {
 public:
-    NPU_INLINE explicit Multiplier(const Chunk& chunk) : raise_(splat_words(raise_of(chunk))) {}
-
     NPU_INLINE void add(const Int32s* unit, uint32_t count, uint32_t group, const InputGroup* const* inputs,
-                        Sums* sums) {
+                        Totals* totals) {
         for_each_column([&](uint32_t c) {
             codes_[c] = inputs[c][group].codes;
             blocks_[c] = inputs[c][group].sums;
             sums_[c] = Sums::zero();
         });
-        if (group != 0) {
-            for_each_column([&](uint32_t c) { sums_[c] = sums[c]; });
-        }
         __builtin_assume(count != 0);
 #pragma nounroll
         for (uint32_t i = 0; i < count; ++i, unit += Format::kUnit.panel_bytes() / kVectorBytes) {
@@ -34,13 +29,16 @@ public:
                 add_block(unit, block);
             }
         }
-        for_each_column([&](uint32_t c) { sums[c] = sums_[c]; });
+        for_each_column([&](uint32_t c) { totals[c].take(sums_[c], kPower, group == 0); });
     }
 
-    /// How far a block's sum is shifted to the left, so that it fills all bits but the headroom.
-    NPU_INLINE static int32_t raise_of(const Chunk& chunk) { return 31 - int32_t{Format::kBits} - chunk.headroom; }
-
 private:
+    static constexpr int32_t kHeadroom =
+        __builtin_ctz(InputGroup::kBytes / Format::kBlock * (Format::kHasBase ? 2 : 1));
+    /// How far a block's sum is shifted to the left, so that it fills all bits but the headroom.
+    static constexpr int32_t kRaise = 31 - int32_t{Format::kBits} - kHeadroom;
+    /// Each of the two products with a mantissa drops 15 bits.
+    static constexpr int32_t kPower = 30 - formats::kScaleBias - kRaise;
     static constexpr uint32_t kUnitElements = 1U << Format::kUnit.shift;
     static constexpr uint32_t kSpans = Format::kBlock / Format::kSpan;
     static constexpr uint32_t kSpanWords = Format::kSpan / 4;
@@ -84,15 +82,20 @@ private:
         }
     }
 
+    /// The terms are below 2^Bits.
+    template <int16_t Bits>
     NPU_INLINE void add_scaled(const Both (&terms)[Columns], const Scale& scale) {
+        constexpr int16_t kSpare = Format::kBits - Bits;
+        const Int16s exponent = scale.exponent - kSpare;
+        const auto raised = [](Int32s term) { return Int32s(Uint32s(term) << (kRaise + kSpare)); };
         constexpr size_t kMantissas = (offsetof(InputGroup, mantissas) - offsetof(InputGroup, sums)) / 4;
         constexpr size_t kExponents = (offsetof(InputGroup, exponents) - offsetof(InputGroup, sums)) / 4;
         for_each_column([&](uint32_t c) {
             const Int32s factor =
                 NPU_HVX(vmpyhsrs)(Int32s(scale.mantissa), static_cast<int32_t>(blocks_[c][kMantissas]));
-            sums_[c].add({multiply_by_upper(shift_left(terms[c].half[0], raise_), Int32s(join_lower(factor, factor))),
-                          multiply_by_upper(shift_left(terms[c].half[1], raise_), factor)},
-                         scale.exponent + Int16s(splat_words(static_cast<int32_t>(blocks_[c][kExponents]))));
+            sums_[c].add({multiply_by_upper(raised(terms[c].half[0]), Int32s(join_lower(factor, factor))),
+                          multiply_by_upper(raised(terms[c].half[1]), factor)},
+                         exponent + Int16s(splat_words(static_cast<int32_t>(blocks_[c][kExponents]))));
         });
     }
 
@@ -109,7 +112,7 @@ private:
                 });
             }
         }
-        add_scaled(terms, Format::base(unit));
+        add_scaled<Format::kBaseBits>(terms, Format::base(unit));
     }
 
     NPU_INLINE void add_block(const Int32s* unit, uint32_t block) {
@@ -131,7 +134,7 @@ private:
                 }
             }
         }
-        add_scaled(terms, Format::scale(unit, block));
+        add_scaled<Format::kBits>(terms, Format::scale(unit, block));
         if constexpr (Format::kHasBase) {
             add_bases(unit);
         }
@@ -141,7 +144,6 @@ private:
         });
     }
 
-    Int32s raise_;
     Sums sums_[Columns];
     // Where each column's next block is.
     const uint32_t* codes_[Columns];
@@ -150,55 +152,53 @@ private:
 
 /// Takes `count` of each panel's `columns` columns.
 template <class Format, uint32_t Columns>
-[[gnu::noinline, gnu::flatten]] void add_columns(Chunk chunk, const InputGroup* const* inputs, Sums* sums,
+[[gnu::noinline, gnu::flatten]] void add_columns(Chunk chunk, const InputGroup* const* inputs, Totals* totals,
                                                  uint32_t count, uint32_t columns) {
-    Multiplier<Format, Columns> multiplier(chunk);
+    Multiplier<Format, Columns> multiplier;
     const auto* data = static_cast<const uint8_t*>(chunk.data);
 #pragma nounroll
-    for (uint32_t left = chunk.panels; left > 0; --left, data += chunk.pitch, sums += columns) {
+    for (uint32_t left = chunk.panels; left > 0; --left, data += chunk.pitch, totals += columns) {
         if (left > 1) {
             prefetch(data + chunk.pitch, chunk.count * Format::kUnit.panel_bytes());
         }
 #pragma nounroll
         for (uint32_t c = 0; c < count; c += Columns) {
-            multiplier.add(reinterpret_cast<const Int32s*>(data), chunk.count, chunk.group, inputs + c, sums + c);
+            multiplier.add(reinterpret_cast<const Int32s*>(data), chunk.count, chunk.group, inputs + c, totals + c);
         }
     }
 }
 
 template <class Format>
-int32_t add_chunk(const Chunk& chunk, const InputGroup* const* inputs, Sums* sums, uint32_t columns) {
+void add_chunk(const Chunk& chunk, const InputGroup* const* inputs, Totals* totals, uint32_t columns) {
     const uint32_t rest = columns % kColumnsAtOnce;
     const uint32_t most = columns - rest;
     if (most != 0) {
-        add_columns<Format, kColumnsAtOnce>(chunk, inputs, sums, most, columns);
+        add_columns<Format, kColumnsAtOnce>(chunk, inputs, totals, most, columns);
     }
     if (rest != 0) {
-        add_columns<Format, 1>(chunk, inputs + most, sums + most, rest, columns);
+        add_columns<Format, 1>(chunk, inputs + most, totals + most, rest, columns);
     }
-    // Each of the two products with a mantissa drops 15 bits.
-    return 30 - formats::kScaleBias - Multiplier<Format, 1>::raise_of(chunk);
 }
 
 }  // namespace
 
-int32_t add_quantised_chunk(const Chunk& chunk, const InputGroup* const* inputs, Sums* sums, uint32_t columns) {
+void add_quantised_chunk(const Chunk& chunk, const InputGroup* const* inputs, Totals* totals, uint32_t columns) {
     using namespace formats;
     switch (chunk.type) {
-    case Type::Q4_0: return add_chunk<Q40>(chunk, inputs, sums, columns);
-    case Type::Q4_1: return add_chunk<Q41>(chunk, inputs, sums, columns);
-    case Type::Q5_0: return add_chunk<Q50>(chunk, inputs, sums, columns);
-    case Type::Q5_1: return add_chunk<Q51>(chunk, inputs, sums, columns);
-    case Type::Q8_0: return add_chunk<Q80>(chunk, inputs, sums, columns);
-    case Type::Q2_K: return add_chunk<Q2K>(chunk, inputs, sums, columns);
-    case Type::Q3_K: return add_chunk<Q3K>(chunk, inputs, sums, columns);
-    case Type::Q4_K: return add_chunk<Q4K>(chunk, inputs, sums, columns);
-    case Type::Q5_K: return add_chunk<Q5K>(chunk, inputs, sums, columns);
-    case Type::Q6_K: return add_chunk<Q6K>(chunk, inputs, sums, columns);
-    case Type::IQ4_NL: return add_chunk<Iq4Nl>(chunk, inputs, sums, columns);
-    case Type::IQ4_XS: return add_chunk<Iq4Xs>(chunk, inputs, sums, columns);
-    case Type::MXFP4: return add_chunk<Mxfp4>(chunk, inputs, sums, columns);
-    default: return 0;  // the planner sends no other type here
+    case Type::Q4_0: add_chunk<Q40>(chunk, inputs, totals, columns); break;
+    case Type::Q4_1: add_chunk<Q41>(chunk, inputs, totals, columns); break;
+    case Type::Q5_0: add_chunk<Q50>(chunk, inputs, totals, columns); break;
+    case Type::Q5_1: add_chunk<Q51>(chunk, inputs, totals, columns); break;
+    case Type::Q8_0: add_chunk<Q80>(chunk, inputs, totals, columns); break;
+    case Type::Q2_K: add_chunk<Q2K>(chunk, inputs, totals, columns); break;
+    case Type::Q3_K: add_chunk<Q3K>(chunk, inputs, totals, columns); break;
+    case Type::Q4_K: add_chunk<Q4K>(chunk, inputs, totals, columns); break;
+    case Type::Q5_K: add_chunk<Q5K>(chunk, inputs, totals, columns); break;
+    case Type::Q6_K: add_chunk<Q6K>(chunk, inputs, totals, columns); break;
+    case Type::IQ4_NL: add_chunk<Iq4Nl>(chunk, inputs, totals, columns); break;
+    case Type::IQ4_XS: add_chunk<Iq4Xs>(chunk, inputs, totals, columns); break;
+    case Type::MXFP4: add_chunk<Mxfp4>(chunk, inputs, totals, columns); break;
+    default: break;  // the planner sends no other type here
     }
 }
 

@@ -29,4 +29,21 @@ struct Sums {
     }
 };
 
+/// The sums of a whole product. `Sums` is coarse where one term is far below its bound and the others are small, and
+/// rounds down, so each takes only one group's terms.
+struct Totals {
+    Wide half[2];
+
+    /// Takes the sums, times 2^power, or adds them unless they are the first.
+    NPU_INLINE void take(const Sums& sums, int32_t power, bool is_first) {
+        Wide parts[2] = {sums.wide(0, power), sums.wide(1, power)};
+        if (!is_first) {
+            parts[0] = half[0].normalised() + parts[0].normalised();
+            parts[1] = half[1].normalised() + parts[1].normalised();
+        }
+        half[0] = parts[0];
+        half[1] = parts[1];
+    }
+};
+
 }  // namespace npu::hexagon

@@ -142,20 +142,20 @@ void fill_with_columns(const TileRows& from, Tile& tile) {
     }
 }
 
-int32_t add_float_chunk(const Chunk& chunk, const InputGroup* const* inputs, Sums* sums, uint32_t columns) {
+void add_float_chunk(const Chunk& chunk, const InputGroup* const* inputs, Totals* totals, uint32_t columns) {
+    constexpr int32_t kHeadroom = __builtin_ctz((1U << group_shift(Type::F16)) / kTileSide);
     const auto* const tiles = static_cast<const Tile*>(chunk.data);
     for (uint32_t c = 0; c < columns; ++c) {
         const InputGroup& input = inputs[c][chunk.group];
-        Sums sum = chunk.group == 0 ? Sums::zero() : sums[c];
+        Sums sums = Sums::zero();
 #pragma nounroll
         for (uint32_t i = 0; i < chunk.count; ++i) {
             const Both term = dot(tiles[i], input.codes + i * kPairs);
-            sum.add({term.half[0] >> chunk.headroom, term.half[1] >> chunk.headroom},
-                    tiles[i].exponent + Int16s(splat_words(static_cast<int32_t>(input.exponents[i]))));
+            sums.add({term.half[0] >> kHeadroom, term.half[1] >> kHeadroom},
+                     tiles[i].exponent + Int16s(splat_words(static_cast<int32_t>(input.exponents[i]))));
         }
-        sums[c] = sum;
+        totals[c].take(sums, kDotShift + kHeadroom, chunk.group == 0);
     }
-    return kDotShift + chunk.headroom;
 }
 
 }  // namespace npu::hexagon

@@ -95,7 +95,8 @@ bool is_scaled_rms(const NormedRow& row, const NormParameters& parameters) {
     store_each(row.out, row.length, [&](uint32_t first) {
         Real value = centred(first) * factor;
         value = row.scale != nullptr ? value.normalised() * load_real(row.scale + first) : value;
-        return (row.bias != nullptr ? value + load_real(row.bias + first) : value).bits();
+        // What is added may be a mask, with infinities.
+        return row.bias != nullptr ? add(value.bits(), load_vector(row.bias + first)) : value.bits();
     });
 }
 
