@@ -10,21 +10,21 @@ namespace npu::hexagon {
 enum class Kernel : uint8_t { Portable, Binary, Glu, Norm, Rope, PackedRows, MatMul, Attention };
 
 namespace task_flag {
-/// The first worker does all of it, since sharing it out would cost more.
-inline constexpr uint8_t kAlone = 1;
 /// It needs a barrier, for its operands or its part of the workspace.
-inline constexpr uint8_t kWaits = 2;
+inline constexpr uint8_t kWaits = 1;
 /// An earlier task has left what it needs in the workspace: a product's rounded input, or RoPE's rotations.
-inline constexpr uint8_t kReuses = 4;
+inline constexpr uint8_t kReuses = 2;
 /// A product's result and addends are dense rows of F32, and it has no activation, or only SiLU on a gate.
-inline constexpr uint8_t kFinishesInVectors = 8;
+inline constexpr uint8_t kFinishesInVectors = 4;
 }  // namespace task_flag
+
+inline constexpr uint16_t kAllWorkers = 0xffff;
 
 struct Task {
     Kernel kernel = Kernel::Portable;
     uint8_t flags = 0;
-    uint16_t unused = 0;
-    uint32_t workspace = 0;  // where its part starts
+    uint16_t workers = kAllWorkers;  // at most. A task with a barrier inside has them all.
+    uint32_t workspace = 0;          // where its part starts
 };
 static_assert(sizeof(Task) == 8, "the DSP reads the same bytes");
 
@@ -43,6 +43,11 @@ struct alignas(128) InputGroup {
 NPU_INLINE constexpr uint32_t group_shift(Type weights) {
     return is_float(weights) ? 9 : 10;
 }
+
+// Where attention has too few batches for the workers, they divide a long context. With a short one they make smaller
+// batches, as long as those outweigh the filling of their tiles.
+inline constexpr uint32_t kLongContext = 1024;
+inline constexpr uint32_t kFewestQueries = 8;
 
 /// The floats that RoPE keeps for a token: whole vectors of cosines, and then of sines.
 NPU_INLINE constexpr uint32_t rotation_floats(uint32_t pairs) {

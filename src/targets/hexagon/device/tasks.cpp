@@ -32,18 +32,17 @@ void run_tasks(Team& team, const Image& image, const Task* tasks) {
         if ((task.flags & task_flag::kWaits) != 0) {
             team.barrier();
         }
-        const bool is_alone = (task.flags & task_flag::kAlone) != 0;
-        if (is_alone && team.worker != 0) {
+        if (team.worker >= task.workers) {
             continue;
         }
         team.command = command;
-        team.workers = is_alone ? 1 : workers;
+        team.workers = kernels::lesser<uint32_t>(task.workers, workers);
         run_task(team, image, task);
-        team.workers = workers;
         if (team.worker == 0 && (task.kernel == Kernel::Portable || command % kCommandsAReport == 0)) {
             show_progress(team);
         }
     }
+    team.workers = workers;
     team.publish();
 }
 

@@ -15,8 +15,8 @@ constexpr uint64_t kMostWorkspace = uint64_t{256} << 20;
 /// With shorter rows most lanes would be idle.
 constexpr uint32_t kShortestRow = 8;
 
-/// A row of up to so many elements is done before the other workers would have found their share of it.
-constexpr uint32_t kMostAlone = 4096;
+/// In elements. Less is done before another worker would have found its share.
+constexpr uint32_t kLeastShare = 4096, kLeastRopeShare = 256;
 
 bool has_dense_rows(const View& view) {
     return view.stride[0] == traits(view.type).bytes;
@@ -76,16 +76,28 @@ Kernel row_kernel(const Operands& in) {
     }
 }
 
-bool is_one_short_row(const Operands& in) {
-    const auto is_short = [](const View& view) { return rows_in(view) == 1 && view.shape[0] <= kMostAlone; };
+/// How many workers would find something to do. Any other would pay for resolving the command.
+uint64_t useful_workers(const Operands& in, Kernel kernel) {
+    const uint64_t rows = rows_in(in.out());
+    if (kernel == Kernel::MatMul) {
+        return rows * divide_up(in.out().shape[0], kPanelRows);
+    }
+    if (kernel == Kernel::Attention) {
+        const View& keys = in[attention_slot::kKeys];
+        const uint64_t batches = uint64_t{keys.shape[2]} * in.out().shape[3];
+        const bool is_small =
+            keys.shape[1] < kLongContext && !has(in.command, attention_slot::kRows) && rows <= batches * kFewestQueries;
+        return is_small ? batches : kAllWorkers;
+    }
     switch (in.command.op) {
-    case Op::Norm: return rows_in(in.out()) == 1;
-    case Op::SetRows: return rows_in(in[0]) == 1;
+    case Op::Norm: return rows;
+    case Op::Rope: return divide_up<uint64_t>(elements_in(in[rope_slot::kInput]), kLeastRopeShare);
+    case Op::SetRows: return rows_in(in[0]);
     case Op::Binary:
     case Op::Copy:
     case Op::GetRows:
-    case Op::Scale: return is_short(in.out());
-    default: return false;
+    case Op::Scale: return divide_up<uint64_t>(elements_in(in.out()), kLeastShare) * rows;
+    default: return kAllWorkers;
     }
 }
 
@@ -108,10 +120,9 @@ bool has_hvx_product(const Command& command, std::span<const View> views) {
 
 Task choose_kernel(const Command& command, std::span<const View> views) {
     const Operands in = {command, views};
-    if (command.op == Op::MatMul) {
-        return has_hvx_product(command, views) ? product_task(in) : Task{};
-    }
-    return {row_kernel(in), is_one_short_row(in) ? task_flag::kAlone : uint8_t{0}};
+    Task task = command.op == Op::MatMul && has_hvx_product(command, views) ? product_task(in) : Task{row_kernel(in)};
+    task.workers = static_cast<uint16_t>(std::min<uint64_t>(useful_workers(in, task.kernel), kAllWorkers));
+    return task;
 }
 
 uint64_t workspace_of(const Command& command, std::span<const View> views) {

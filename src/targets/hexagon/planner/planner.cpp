@@ -70,14 +70,21 @@ Plan plan_program(std::span<const Command> commands, std::span<const View> views
             rotations.note_barrier();
         }
         if (task.kernel == Kernel::MatMul) {
-            const auto block_of = [&](const Command& of) { return traits(views[of.source[matmul_slot::kWeights]].type).elements; };
+            const auto block_of = [&](const Command& of) {
+                return traits(views[of.source[matmul_slot::kWeights]].type).elements;
+            };
             task.flags |= inputs.claim(command, {matmul_slot::kInput},
                                        [&](const Command& owner) { return block_of(owner) == block_of(command); });
         } else if (task.kernel == Kernel::Rope) {
             const auto tokens_of = [&](const Command& of) { return views[of.source[rope_slot::kInput]].shape[2]; };
-            task.flags |= rotations.claim(command, {rope_slot::kPositions, rope_slot::kFactors}, [&](const Command& owner) {
-                return tokens_of(owner) == tokens_of(command) && std::ranges::equal(owner.parameters.words, command.parameters.words);
-            });
+            task.flags |=
+                rotations.claim(command, {rope_slot::kPositions, rope_slot::kFactors}, [&](const Command& owner) {
+                    return tokens_of(owner) == tokens_of(command) &&
+                           std::ranges::equal(owner.parameters.words, command.parameters.words);
+                });
+        }
+        if ((task.kernel == Kernel::MatMul || task.kernel == Kernel::Rope) && (task.flags & task_flag::kReuses) == 0) {
+            task.workers = kAllWorkers;
         }
         const Extent written = extent_of(views[command.destination]);
         inputs.note_write(written);

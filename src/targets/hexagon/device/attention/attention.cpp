@@ -19,11 +19,6 @@ constexpr uint32_t kTileWords = kTileSide / 2;
 /// A piece is 64 elements of a head. This many fit, over all of a batch's queries.
 constexpr uint32_t kMostPieces = 128;
 
-// Where there are too few batches for the workers, they divide a long context. With a short one they make smaller
-// batches, as long as those outweigh the filling of their tiles.
-constexpr uint32_t kLongContext = 1024;
-constexpr uint32_t kFewestQueries = 8;
-
 uint32_t columns_of(const Invocation& call) {
     return call.source[kRows].present() ? call.source[kRows].shape[0] : call.source[kKeys].shape[1];
 }
