@@ -48,7 +48,7 @@ void Device::reset() noexcept {
     ++stats_.resets;
     AfterReset after = AfterReset::MemoryLost;
     try {
-        after = target_->reset();
+        after = (*target_).reset();
     } catch (const std::exception& error) {
         report(error.what());
     }

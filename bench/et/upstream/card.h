@@ -59,7 +59,7 @@ private:
     sim::et::Dram dram_;
     std::mt19937_64 random_;
     std::vector<sim::et::Range> warm_;
-    uint64_t free_;
+    uint64_t free_;  // NOLINT(modernize-use-default-member-init): the layout is private to card.cpp
 };
 
 }  // namespace npu::bench::upstream

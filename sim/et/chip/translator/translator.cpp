@@ -25,6 +25,7 @@ bool never_falls_through(const Form* form) {
 }  // namespace
 
 Translator::Translator(Code& code) : code_(code) {
+    // NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec): code is added while earlier code runs
     void* mapping = mmap(nullptr, memory_bytes, PROT_READ | PROT_WRITE | PROT_EXEC,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (mapping != MAP_FAILED) {

@@ -13,6 +13,7 @@ namespace npu::ggml {
 namespace {
 
 const Tensor& root_of(const Tensor& tensor) {
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): every tensor is the host's, and none a temporary
     return tensor.view_source != nullptr ? *tensor.view_source : tensor;
 }
 

@@ -68,7 +68,7 @@ std::optional<Task> plan_attention(const Scene& scene, const Command& command) {
     plan.tile_rows = most_rows;
     plan.tiles = static_cast<uint32_t>(divide_up<uint64_t>(rows, most_rows));
     const uint64_t tiles = uint64_t{plan.tiles} * keys.shape[2] * plan.batches;
-    const uint64_t tiles_a_shire = divide_up<uint64_t>(tiles, scene.shires);
+    const auto tiles_a_shire = divide_up<uint64_t>(tiles, scene.shires);
     const uint64_t splits = std::max<uint64_t>(kMinions / tiles_a_shire, 1);
     plan.split_keys = static_cast<uint32_t>(divide_up<uint64_t>(plan.keys, splits * kAttentionPiece) * kAttentionPiece);
     plan.splits = divide_up(plan.keys, plan.split_keys);

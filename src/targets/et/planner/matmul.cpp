@@ -97,7 +97,7 @@ double choose_splits(MatMulPlan& plan) {
 /// Returns the cycles of the whole product with blocks of at most `columns`.
 double cut_into_jobs(MatMulPlan& plan, uint32_t columns, uint32_t shires) {
     const uint32_t unit = plan.on_engine != 0 ? plan.format.tile_columns() : 1;
-    const uint64_t panels = divide_up<uint64_t>(plan.rows, kPanelRows);
+    const auto panels = divide_up<uint64_t>(plan.rows, kPanelRows);
     const uint64_t even = divide_up<uint64_t>(plan.columns, divide_up<uint64_t>(plan.columns, columns) * unit) * unit;
     plan.block_columns = static_cast<uint32_t>(std::min<uint64_t>(even, plan.columns));
     const auto blocks = divide_up(plan.columns, plan.block_columns);

@@ -132,7 +132,7 @@ std::optional<Task> plan_norm(const Scene& scene, const Command& command) {
     plan.epsilon = command.parameters.norm.epsilon;
     plan.inverse_length = 1 / static_cast<float>(plan.rows.length);
 
-    const uint64_t rows_a_shire = divide_up<uint64_t>(plan.rows.count, scene.shires);
+    const auto rows_a_shire = divide_up<uint64_t>(plan.rows.count, scene.shires);
     const uint64_t parts =
         std::clamp<uint64_t>(std::min(kHarts / rows_a_shire, plan.rows.length / kShortestSpan), 1, kMostNormParts);
     plan.span = static_cast<uint32_t>(divide_up<uint64_t>(plan.rows.length, parts * kLineFloats) * kLineFloats);

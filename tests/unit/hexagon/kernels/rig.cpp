@@ -19,6 +19,7 @@ public:
     std::shared_ptr<Device> device;
 };
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): as GoogleTest registers each test
 const auto* const environment = dynamic_cast<Npu*>(testing::AddGlobalTestEnvironment(new Npu));
 
 }  // namespace
