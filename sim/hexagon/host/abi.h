@@ -44,6 +44,7 @@ enum SessionRequest : uint32_t {
     AllowUnsignedModule = 2,
     KillProcess = 6,
     CloseSession = 7,
+    RaiseException = 9,
     ReserveSession = 13,
     GetEffectiveDomain = 14,
     GetUri = 15,

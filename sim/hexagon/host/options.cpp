@@ -28,6 +28,8 @@ constexpr std::pair<std::string_view, bool Options::*> kSwitches[] = {
     {"signed-only", &Options::signed_only},
     {"no-vtcm", &Options::no_vtcm},
     {"caches", &Options::caches},
+    {"no-kill", &Options::no_kill},
+    {"unkillable", &Options::unkillable},
 };
 
 void apply(std::string_view option, Options& options) {
@@ -57,6 +59,9 @@ void apply(std::string_view option, Options& options) {
     } else if (key == "kill" || key == "stop") {
         options.strike_signal = key == "kill" ? SIGKILL : SIGSTOP;
         options.strike_at = number(1, UINT32_MAX);
+    } else if (key == "skip") {
+        options.strike_signal = kSkipCall;
+        options.strike_at = number(1, UINT32_MAX);
     } else if (key == "lose-request") {
         options.lost_request = number(1, UINT32_MAX);
     } else if (key == "lose-reply") {
@@ -68,12 +73,11 @@ void apply(std::string_view option, Options& options) {
     } else if (key == "packets" && !value.empty()) {
         options.packets_file = value;
     } else {
-        throw Failure(
-            kBadParameter,
-            "GGML_NPU_HEXAGON_SIM has '{}': the options are no-domain-list, no-dspqueue, silent-dspqueue, "
-            "signed-only, no-vtcm, caches, arch=N, map-limit=BYTES, lose-request=N, lose-reply=N, kill=N, stop=N, "
-            "method=N, npu=N and packets=FILE",
-            option);
+        throw Failure(kBadParameter,
+                      "GGML_NPU_HEXAGON_SIM has '{}': the options are no-domain-list, no-dspqueue, silent-dspqueue, "
+                      "signed-only, no-vtcm, caches, no-kill, unkillable, arch=N, map-limit=BYTES, lose-request=N, "
+                      "lose-reply=N, kill=N, stop=N, skip=N, method=N, npu=N and packets=FILE",
+                      option);
     }
 }
 
@@ -131,7 +135,9 @@ Options parse_options(std::string_view list) {
         }
     }
     require(options.strike_at != 0 || !(options.strike_method || options.strike_npu), kBadParameter,
-            "GGML_NPU_HEXAGON_SIM has method= or npu=, which need kill= or stop=");
+            "GGML_NPU_HEXAGON_SIM has method= or npu=, which need kill=, stop= or skip=");
+    require(options.strike_signal != kSkipCall || options.strike_method.has_value(), kBadParameter,
+            "GGML_NPU_HEXAGON_SIM has skip=, which needs method=");
     return options;
 }
 

@@ -31,6 +31,9 @@ struct Board {
 /// The empty name is the default board's.
 const Board& find_board(std::string_view name);
 
+/// In place of a signal: the call returns 0 without running.
+inline constexpr int kSkipCall = -1;
+
 struct Options {
     bool no_domain_list = false;
     bool no_queues = false;
@@ -38,6 +41,8 @@ struct Options {
     bool signed_only = false;
     bool no_vtcm = false;
     bool caches = false;
+    bool no_kill = false;
+    bool unkillable = false;
     uint32_t architecture = 0x67;               // as FastRPC reports it: 0x73 is v73
     uint64_t map_limit = uint64_t{3840} << 20;  // what QEMU leaves, less room for stacks and the heap
     std::string packets_file;

@@ -117,13 +117,15 @@ int control_session(uint32_t request, void* data, uint32_t bytes) {
         break;
     }
     case KillProcess:
-        runtime.process_at(runtime.place_of(payload<DomainOnly>(data, bytes).domain), kRpc)->emulator().end();
+    case RaiseException: {
+        const auto process = runtime.process_at(runtime.place_of(payload<DomainOnly>(data, bytes).domain), kRpc);
+        require(!process->options().unkillable && !(request == KillProcess && process->options().no_kill), kUnsupported,
+                "the board can't end a process in that way");
+        process->emulator().end();
         break;
+    }
     case CloseSession:
-        for (const Place place : places_of(payload<DomainOnly>(data, bytes).domain)) {
-            runtime.close_session(place);
-        }
-        break;
+        throw Failure(kUnsupported, "FastRPC reads freed memory when it closes a session: close the handles instead");
     case ReserveSession: reserve(payload<Reservation>(data, bytes)); break;
     case GetEffectiveDomain: answer(payload<EffectiveDomainQuery>(data, bytes)); break;
     case GetUri: answer(payload<UriQuery>(data, bytes)); break;

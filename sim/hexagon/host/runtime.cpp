@@ -180,13 +180,6 @@ void Runtime::end_session(Place place) {
     }
 }
 
-void Runtime::close_session(Place place) {
-    const std::scoped_lock lock(mutex_);
-    if (session_at(place).tenancy != nullptr) {  // as in FastRPC, one that was never opened stays reserved
-        end_session(place);
-    }
-}
-
 uint64_t Runtime::open(const Uri& uri) {
     const std::optional<uint32_t> npu = board().npu_named(uri.domain);
     if (!npu) {
@@ -232,7 +225,7 @@ int Runtime::invoke(uint64_t handle, Scalars scalars, const RemoteArgument* argu
     const Handle open = find_handle(handle);
     const int strike = strike_for(open.tenancy->place, scalars.method());
     lock.unlock();
-    return open.tenancy->process->invoke(open.instance, scalars, arguments, strike);
+    return strike == kSkipCall ? 0 : open.tenancy->process->invoke(open.instance, scalars, arguments, strike);
 }
 
 int Runtime::close(uint64_t handle) {

@@ -35,7 +35,6 @@ public:
     void set_threads(Place place, int priority, int stack_bytes);
     /// Throws `code` if the session is not open.
     std::shared_ptr<Process> process_at(Place place, int code);
-    void close_session(Place place);
 
     uint64_t open(const Uri& uri);
     Place place_of_handle(uint64_t handle);

@@ -146,17 +146,19 @@ uint64_t HexagonTarget::progress() const {
 }
 
 // A process that is idle and answers has nothing to stop. Shared memory is the host's, so it is kept even if no session
-// opens.
+// opens, unless the old process may still write to it.
 AfterReset HexagonTarget::reset() {
     try {
         if (!session_->is_at_rest()) {
             session_->reopen();
         }
     } catch (const Error& error) {
-        report(fmt::format("{} did not open again, and its next graph will try once more: {}",
-                           session_->options().device, error.what()));
+        if (!session_->is_lost()) {  // which the session has said
+            report(fmt::format("{} did not open again, and its next graph will try once more: {}",
+                               session_->options().device, error.what()));
+        }
     }
-    return AfterReset::MemoryKept;
+    return session_->is_lost() ? AfterReset::MemoryLost : AfterReset::MemoryKept;
 }
 
 std::shared_ptr<Exchange> HexagonTarget::open_exchange(std::span<Target* const> ranks, uint64_t bytes) {

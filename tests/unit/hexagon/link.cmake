@@ -11,6 +11,7 @@ add_custom_command(OUTPUT ${guest} COMMAND ${NPU_HEXAGON_LLD} -static -e start $
 add_library(npu-test-hexagon-rig OBJECT link/rig.cpp)
 target_link_libraries(npu-test-hexagon-rig PRIVATE npu-test-support)
 
-npu_test(hexagon-link ${guest} link/discovery_test.cpp link/helpers_test.cpp link/module_test.cpp link/session_test.cpp)
+npu_test(hexagon-link ${guest} link/discovery_test.cpp link/helpers_test.cpp link/module_test.cpp
+  link/recovery_test.cpp link/session_test.cpp)
 target_link_libraries(test-hexagon-link PRIVATE npu-test-hexagon-rig)
 target_compile_definitions(test-hexagon-link PRIVATE HELPERS_GUEST="${guest}")

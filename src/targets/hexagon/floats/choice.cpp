@@ -18,6 +18,7 @@ Module check_module(Module candidate, const Library& library, const SessionOptio
         return [&, module] {
             SessionOptions own = options;
             own.module = module;
+            own.reports_queue_trouble = false;  // the device's own session will
             return std::make_unique<HexagonTarget>(std::make_shared<Session>(library, own));
         };
     };
@@ -25,6 +26,7 @@ Module check_module(Module candidate, const Library& library, const SessionOptio
     if (!objection) {
         return candidate;
     }
+    opener(tested_module())();  // if no module opens, this throws the real cause
     report(
         fmt::format("{} will use the integer kernels, since the build for HVX floats failed its check: {}. "
                     "GGML_NPU_HEXAGON_FLOATS=0 skips that check",

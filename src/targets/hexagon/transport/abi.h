@@ -19,10 +19,11 @@ inline constexpr int kMapByDescriptor = 2;
 
 /// The DSP adds this to most of its codes.
 inline constexpr uint32_t kDspErrors = 0x80000400;
+/// AEE_EBADSTATE from the DSP, which a call gives if its process has had an exception.
+inline constexpr uint32_t kProcessException = kDspErrors + 0x0d;
 enum class Code : uint32_t {
     UnableToLoad = 0x06,
     Expired = 0x0c,
-    NoPrivilege = 0x15,
     NoSuchProcess = 39,
     Interrupted = 46,
     InvalidSignature = 0x38,
@@ -31,9 +32,10 @@ enum class Code : uint32_t {
     NoSuchFile = 0x45,
     BadPermissions = 0x4e,
     ConnectionReset = 104,
-    ConnectionRefused = 0x72,
+    NotInitialised = 0x6b,
     UnsignedModule = 0x81,
     InvalidHash = 0x82,
+    NotOpen = 0x200,  // AEE_ERPC
 };
 
 constexpr Code code_of(int error) {
@@ -59,7 +61,7 @@ struct Latency {
     uint32_t microseconds = 100;
 };
 
-enum class Attribute : uint32_t { IsPresent = 0, Architecture = 6 };
+enum class Attribute : uint32_t { IsPresent = 0, AllowsUnsigned = 1, Architecture = 6 };
 
 struct Capability {
     static constexpr uint32_t kRequest = 2;
@@ -81,8 +83,8 @@ struct KillProcess {
     int domain;
 };
 
-struct CloseSession {
-    static constexpr uint32_t kRequest = 7;
+struct RaiseException {
+    static constexpr uint32_t kRequest = 9;
     int domain;
 };
 

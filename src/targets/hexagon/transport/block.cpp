@@ -1,6 +1,8 @@
 // Allocates with rpcmem.
 #include "targets/hexagon/transport/block.h"
 
+#include <sys/mman.h>
+
 #include <climits>
 
 #include "program/sizes.h"
@@ -15,11 +17,17 @@ Block::Block(const Library& library, uint64_t size) : library_(library) {
         throw NoRoom("one buffer holds less than {} GiB", (limit + 1) >> 30);
     }
     size_ = round_up(size + kOverreadBytes, kPageBytes);
+    // rpcmem pins its pages at once, so asking for too many would have the kernel kill some process.
+    if (const uint64_t available = library.available_bytes != nullptr ? library.available_bytes() : size_;
+        available < size_) {
+        throw NoRoom("the board has only {} MiB of RAM available", available >> 20);
+    }
     data_ = static_cast<std::byte*>(
         library.allocate_large != nullptr
             ? library.allocate_large(fastrpc::kSystemHeap, fastrpc::kCached, size_)
             : library.allocate(fastrpc::kSystemHeap, fastrpc::kCached, static_cast<int>(size_)));
-    if (data_ == nullptr) {
+    // If its own mmap fails, rpcmem passes the result on.
+    if (data_ == nullptr || data_ == MAP_FAILED) {
         throw NoRoom("rpcmem gave no memory: the board's is used up, or you may not open /dev/dma_heap/system");
     }
     descriptor_ = library.descriptor_of(data_);

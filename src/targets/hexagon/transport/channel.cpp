@@ -1,6 +1,9 @@
 // Opens the queue, tells a silent queue from a busy DSP, and falls back.
 #include "targets/hexagon/transport/channel.h"
 
+#include <thread>
+#include <utility>
+
 namespace npu::hexagon {
 namespace {
 
@@ -12,40 +15,51 @@ constexpr std::chrono::microseconds kSlice = 50ms;
 /// A packet crosses in under a millisecond.
 constexpr std::chrono::microseconds kLongestSilence = 1s;
 constexpr Process::Duration kLongestOpening = 3s;
+constexpr int kMostClosingRetries = 4;
 
 }  // namespace
 
+Answer Channel::create_queue() {
+    struct Made {
+        fastrpc::Queue* queue = nullptr;
+        uint64_t id = 0;
+    };
+    const auto made = std::make_shared<Made>();
+    Answer answer = process_.within(kLongestOpening, [made, domain = process_.domain()](const Library& library) {
+        return library.create_queue(domain, 0, kQueueBytes, kQueueBytes, nullptr, nullptr, nullptr, &made->queue);
+    });
+    if (answer.error != 0) {
+        return answer;
+    }
+    queue_ = made->queue;
+    answer = process_.within(kLongestOpening,
+                             [made](const Library& library) { return library.export_queue(made->queue, &made->id); });
+    return answer.error != 0 ? answer : process_.call(Method::OpenQueue, bytes_of(made->id), kLongestOpening);
+}
+
 void Channel::open_queue() {
-    const Library& library = process_.library();
-    if (!library.has_queues) {
+    if (!process_.library().has_queues) {
         queue_trouble_ = "is missing from FastRPC's library";
         return;
     }
-    process_.within(kLongestOpening, [&] {
-        fastrpc::Queue* queue = nullptr;
-        uint64_t id = 0;
-        int error =
-            library.create_queue(process_.domain(), 0, kQueueBytes, kQueueBytes, nullptr, nullptr, nullptr, &queue);
-        queue_ = error == 0 ? queue : nullptr;
-        error = error != 0 ? error : library.export_queue(queue_, &id);
-        error = error != 0 ? error : process_.invoke(Method::OpenQueue, bytes_of(id), {});
-        if (error != 0) {
-            queue_trouble_ = fmt::format("is not available ({})", library.explain(error));
-        }
-        return error;
-    });
-    if (process_.was_killed() || (queue_trouble_.empty() && !probe())) {
+    if (const Answer answer = create_queue(); answer.error != 0) {
+        queue_trouble_ = fmt::format("is not available ({})", answer.reason);
+    }
+    if (process_.is_given_up() || (queue_trouble_.empty() && !probe())) {
         queue_trouble_ = "does not answer";
     }
 }
 
+// No watchdog guards this, so every wait has a limit. The plain call keeps the DSP's numbering in step.
 bool Channel::probe() {
-    try {
-        process_.within(kLongestOpening, [&] { return static_cast<int>(submit({}).sequence); });
-    } catch (const Error&) {
-        return false;
+    const Submission submission = {.sequence = ++sequence_};
+    if (send(submission) && await(submission.sequence, true)) {
+        return true;
     }
-    return queue_trouble_.empty();
+    if (Reply reply; process_.run(submission, reply, kLongestOpening).error != 0) {
+        process_.kill();
+    }
+    return false;
 }
 
 bool Channel::send(const Submission& submission) {
@@ -53,9 +67,9 @@ bool Channel::send(const Submission& submission) {
                                           kLongestSilence.count()) == 0;
 }
 
-std::optional<Reply> Channel::await(uint32_t sequence) {
+std::optional<Reply> Channel::await(uint32_t sequence, bool is_probe) {
     std::chrono::microseconds silence = {};
-    while (silence < kLongestSilence && !process_.was_killed()) {
+    while (silence < kLongestSilence && !process_.is_given_up()) {
         Reply reply;
         uint32_t flags = 0;
         uint32_t buffers = 0;
@@ -68,7 +82,7 @@ std::optional<Reply> Channel::await(uint32_t sequence) {
         if (fastrpc::code_of(error) == fastrpc::Code::Interrupted) {
             silence += kSlice;  // by a signal, or for good by the process's death
         } else if (fastrpc::code_of(error) == fastrpc::Code::Expired) {
-            const bool is_running = status_.started == sequence && status_.finished != sequence;
+            const bool is_running = !is_probe && status_.started == sequence && status_.finished != sequence;
             silence = is_running ? 0us : silence + kSlice;
         } else {
             break;
@@ -80,16 +94,15 @@ std::optional<Reply> Channel::await(uint32_t sequence) {
 Reply Channel::submit(Submission submission) {
     submission.sequence = ++sequence_;
     const bool is_queued = queue_ != nullptr && queue_trouble_.empty();
-    if (is_queued && !process_.was_killed() && send(submission)) {
-        if (const std::optional<Reply> reply = await(submission.sequence)) {
+    if (is_queued && !process_.is_given_up() && send(submission)) {
+        if (const std::optional<Reply> reply = await(submission.sequence, false)) {
             return *reply;
         }
     }
     Reply reply;
-    if (const int error = process_.invoke(Method::Run, bytes_of(submission), writable_bytes_of(reply)); error != 0) {
-        const std::string cause = process_.was_killed()
-                                      ? "the DSP's process was killed"
-                                      : fmt::format("the DSP crashed ({})", process_.library().explain(error));
+    if (const Answer answer = process_.run(submission, reply); answer.error != 0) {
+        const std::string cause = process_.is_given_up() ? "the DSP's process was killed"
+                                                         : fmt::format("the DSP crashed ({})", answer.reason);
         process_.kill();  // in case only the call failed, and the program is still running
         throw Error("{}", cause);
     }
@@ -101,15 +114,27 @@ Reply Channel::submit(Submission submission) {
 }
 
 void Channel::close() {
-    // A queue can't be closed while the DSP reads it, and only a packet or death ends that.
-    const bool can_stop =
-        queue_ == nullptr || (queue_trouble_.empty() && !process_.was_killed() && send(kLastSubmission));
-    if (!can_stop || process_.call(Method::Stop) != 0) {
-        process_.kill();
+    // Without this packet, the DSP's reader sees that it is to stop only when its read expires.
+    if (queue_ != nullptr && !process_.is_given_up()) {
+        send(kLastSubmission);
     }
-    if (queue_ != nullptr) {
-        process_.within(kLongestOpening, [&] { return process_.library().close_queue(queue_); });
-        queue_ = nullptr;
+    process_.stop();
+    if (queue_ == nullptr) {
+        return;
+    }
+    const Process::Call close_queue = [queue = std::exchange(queue_, nullptr)](const Library& library) {
+        // It refuses until one of FastRPC's threads has noticed a death.
+        int error = library.close_queue(queue);
+        for (int i = 0; i < kMostClosingRetries && error != 0; ++i) {
+            std::this_thread::sleep_for(kSlice);
+            error = library.close_queue(queue);
+        }
+        return error;
+    };
+    // A queue holds a handle, so the session's next process would be this one.
+    if (process_.within(process_.patience(), close_queue).error != 0) {
+        process_.kill();
+        process_.abandon();
     }
 }
 

@@ -30,9 +30,10 @@ public:
     void close();
 
 private:
+    Answer create_queue();
     bool probe();
     bool send(const Submission& submission);
-    std::optional<Reply> await(uint32_t sequence);
+    std::optional<Reply> await(uint32_t sequence, bool is_probe);
 
     Process& process_;
     const volatile Status& status_;

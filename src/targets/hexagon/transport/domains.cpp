@@ -24,15 +24,8 @@ std::optional<int> resolve(const Library& library, const std::string& name) {
     return library.ask(request) == 0 ? std::optional(static_cast<int>(request.domain)) : std::nullopt;
 }
 
-std::optional<uint32_t> capability(const Library& library, int id, fastrpc::Attribute attribute) {
-    fastrpc::Capability request = {static_cast<uint32_t>(id), attribute};
-    const bool is_known =
-        library.control != nullptr && library.control(fastrpc::Capability::kRequest, &request, sizeof(request)) == 0;
-    return is_known ? std::optional(request.value) : std::nullopt;
-}
-
 uint32_t architecture_of(const Library& library, int id) {
-    const uint32_t digits = capability(library, id, fastrpc::Attribute::Architecture).value_or(0);
+    const uint32_t digits = library.capability(id, fastrpc::Attribute::Architecture).value_or(0);
     return (digits >> 4 & 0xf) * 10 + (digits & 0xf);
 }
 
@@ -41,7 +34,7 @@ bool may_exist(const Library& library, int id) {
     if (std::ranges::count(kOldIds, id) == 0 || architecture_of(library, id) != 0) {
         return true;
     }
-    const std::optional<uint32_t> is_present = capability(library, id, fastrpc::Attribute::IsPresent);
+    const std::optional<uint32_t> is_present = library.capability(id, fastrpc::Attribute::IsPresent);
     return is_present ? *is_present != 0 : architecture_of(library, kOldIds.front()) == 0;
 }
 

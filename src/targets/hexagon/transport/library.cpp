@@ -3,10 +3,13 @@
 
 #include <dlfcn.h>
 
+#include <chrono>
 #include <filesystem>
+#include <thread>
 #include <vector>
 
 #include "runtime/error.h"
+#include "runtime/system.h"
 #include "runtime/text.h"
 #include "sim/hexagon/simulator.h"
 #include "targets/hexagon/device/service/protocol.h"
@@ -75,6 +78,8 @@ Library bind(void* handle, bool is_simulated) {
     if (is_simulated) {
         need(library.configure, "npu_hexagon_sim_configure");
         need(library.last_error, "npu_hexagon_sim_last_error");
+    } else {
+        library.available_bytes = [] { return memory_sizes().available; };
     }
     return library;
 }
@@ -88,6 +93,9 @@ std::string_view meaning_of(const Library& library, int error) {
     case Refusal::NoVectorUnit: return "the DSP has no HVX unit of 128 bytes";
     case Refusal::NotMapped: return "the DSP did not find the mapping";
     case Refusal::NoQueue: return "the DSP's firmware has no dspqueue";
+    case Refusal::NotRun: return "FastRPC returned without running the call";
+    case Refusal::NoReturn: return "a call to the DSP did not return";
+    case Refusal::GivenUp: return "the DSP's process was given up";
     default: break;
     }
     if (library.is_simulated && *library.last_error() != 0) {
@@ -101,6 +109,24 @@ std::string_view meaning_of(const Library& library, int error) {
 }
 
 }  // namespace
+
+// While the first NPU's first session closes, FastRPC refuses the requests for every session.
+int Library::ask(uint32_t request, void* data, uint32_t size) const {
+    constexpr int kMostRetries = 100;
+    constexpr std::chrono::milliseconds kPause{10};
+    int error = session_control(request, data, size);
+    for (int i = 0; i < kMostRetries && fastrpc::code_of(error) == fastrpc::Code::NotInitialised; ++i) {
+        std::this_thread::sleep_for(kPause);
+        error = session_control(request, data, size);
+    }
+    return error;
+}
+
+std::optional<uint32_t> Library::capability(int domain, fastrpc::Attribute attribute) const {
+    fastrpc::Capability request = {static_cast<uint32_t>(domain), attribute};
+    const bool is_known = control != nullptr && control(fastrpc::Capability::kRequest, &request, sizeof(request)) == 0;
+    return is_known ? std::optional(request.value) : std::nullopt;
+}
 
 std::string Library::explain(int error) const {
     const std::string_view detail = meaning_of(*this, error);

@@ -1,6 +1,7 @@
 // FastRPC's library, or our stand-in for it, loaded when it is first wanted and never unloaded.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -42,14 +43,21 @@ struct Library {
                       uint32_t timeout_microseconds) = nullptr;
     int (*close_queue)(fastrpc::Queue* queue) = nullptr;
 
+    /// Of the RAM. Null for the stand-in, whose memory is taken only as it is touched.
+    uint64_t (*available_bytes)() = nullptr;
+
     // Only the stand-in has these.
     int (*configure)(const char* board, const char* options) = nullptr;
     const char* (*last_error)() = nullptr;
 
     template <class Request>
     int ask(Request& request) const {
-        return session_control(Request::kRequest, &request, sizeof(request));
+        return ask(Request::kRequest, &request, sizeof(request));
     }
+    int ask(uint32_t request, void* data, uint32_t size) const;
+
+    /// Empty if the runtime does not say.
+    [[nodiscard]] std::optional<uint32_t> capability(int domain, fastrpc::Attribute attribute) const;
 
     /// For a message about the call that this thread has just made.
     [[nodiscard]] std::string explain(int error) const;

@@ -40,6 +40,7 @@ Heap::Slab& Heap::add_slab(uint64_t size, bool is_shared) {
 }
 
 std::unique_ptr<SharedMemory> Heap::allocate(uint64_t size) {
+    session_->throw_if_lost();
     const bool is_shared = size <= kLargestSharing;
     const std::scoped_lock lock(mutex_);
     for (Slab& slab : slabs_) {

@@ -1,9 +1,38 @@
 // Starts and ends processes, and keeps the table of mappings.
 #include "targets/hexagon/transport/session.h"
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <atomic>
+#include <cstdlib>
+#include <vector>
 
 namespace npu::hexagon {
+namespace {
+
+/// With each call, as the host exits.
+constexpr Process::Duration kLastPatience{2000};
+
+struct OpenSessions {
+    const pid_t owner = getpid();
+    std::mutex mutex;
+    std::vector<Session*> members;
+};
+
+OpenSessions& open_sessions() {
+    static auto& all = *new OpenSessions;  // devices close after static objects have gone
+    return all;
+}
+
+void keep_for_ever(std::shared_ptr<const Block> block) {
+    static auto& mutex = *new std::mutex;
+    static auto& blocks = *new std::vector<std::shared_ptr<const Block>>;
+    const std::scoped_lock lock(mutex);
+    blocks.push_back(std::move(block));
+}
+
+}  // namespace
 
 struct Session::Life {
     Life(const Library& library, const SessionOptions& options, const volatile Status& status)
@@ -17,14 +46,47 @@ struct Session::Life {
 };
 
 Session::Session(const Library& library, SessionOptions options)
-    : library_(library), options_(std::move(options)), status_(std::make_shared<Block>(library, sizeof(Status))) {
+    : library_(library), options_(std::move(options)), status_(std::make_shared<Block>(library, sizeof(StatusPage))) {
     mappings_[kStatusMapping] = status_;
-    const std::scoped_lock lock(mutex_);
-    living();
+    {
+        const std::scoped_lock lock(mutex_);
+        living();
+    }
+    [[maybe_unused]] static const int registration = std::atexit(end_idle_sessions);
+    const std::scoped_lock lock(open_sessions().mutex);
+    open_sessions().members.push_back(this);
 }
 
 Session::~Session() {
+    {
+        const std::scoped_lock lock(open_sessions().mutex);
+        std::erase(open_sessions().members, this);
+    }
     end();
+}
+
+// Hosts never close their devices, and FastRPC's destructor frees what the threads of an open queue use. A session that
+// is used after this opens again.
+void Session::end_idle_sessions() {
+    if (getpid() != open_sessions().owner) {  // the processes are not a forked child's to end
+        return;
+    }
+    const std::scoped_lock all(open_sessions().mutex);
+    for (Session* const session : open_sessions().members) {
+        const std::unique_lock lock(session->mutex_, std::try_to_lock);
+        const std::shared_ptr<Life> life = session->current();
+        if (lock.owns_lock() && life != nullptr && std::unique_lock(life->turn, std::try_to_lock).owns_lock()) {
+            life->process.set_patience(std::min(life->process.patience(), kLastPatience));
+            session->end();
+        }
+    }
+}
+
+void Session::throw_if_lost() const {
+    if (is_lost_) {
+        throw Error("{} is lost, since its process on the DSP could not be ended; restart the program",
+                    options_.device);
+    }
 }
 
 std::shared_ptr<Session::Life> Session::current() const {
@@ -33,6 +95,7 @@ std::shared_ptr<Session::Life> Session::current() const {
 }
 
 std::shared_ptr<Session::Life> Session::start() {
+    throw_if_lost();
     // The watchdog may be reading it.
     for (uint32_t& word : std::span(reinterpret_cast<uint32_t*>(status_->data()), sizeof(Status) / sizeof(uint32_t))) {
         std::atomic_ref(word).store(0, std::memory_order_relaxed);
@@ -44,13 +107,13 @@ std::shared_ptr<Session::Life> Session::start() {
     }
     try {
         for (const auto& [id, block] : mappings_) {
-            life->process.map(id, *block);
+            life->process.map(id, block);
         }
         Resources resources = {};
-        if (const int error = life->process.call(Method::Start, {}, writable_bytes_of(resources)); error != 0) {
-            throw Error("the DSP's threads did not start ({}); close other programs that use the NPU",
-                        library_.explain(error));
+        if (const Answer answer = life->process.start(resources); answer.error != 0) {
+            throw Error("the DSP's threads did not start ({}); close other programs that use the NPU", answer.reason);
         }
+        check_coherence(life->process);
         if (resources_.workers == 0) {
             resources_ = resources;
         }
@@ -59,17 +122,33 @@ std::shared_ptr<Session::Life> Session::start() {
             give_up_queue(life->channel.queue_trouble());
         }
     } catch (...) {
-        life->process.kill();
         end();
         throw;
     }
     return life;
 }
 
+// The host never cleans its caches. The second round finds lines that the first has left in them.
+void Session::check_coherence(Process& process) const {
+    volatile StatusPage& page = *reinterpret_cast<StatusPage*>(status_->data());
+    for (int round = 0; round < 2; ++round) {
+        const uint32_t question = page.question + 1;
+        page.question = question;
+        if (const Answer answer = process.call(Method::Echo); answer.error != 0) {
+            throw Error("the DSP did not answer ({}); restart the DSP or the board", answer.reason);
+        }
+        if (page.answer != ~question) {
+            throw Error(
+                "the CPU and the DSP do not see each other's writes to shared memory; use a kernel whose device tree "
+                "marks FastRPC's compute banks dma-coherent");
+        }
+    }
+}
+
 std::shared_ptr<Session::Life> Session::living() {
     std::shared_ptr<Life> life = current();
     // The second try is for a process that its queue has hung.
-    for (int tries = 0; tries < 2 && (life == nullptr || life->process.was_killed()); ++tries) {
+    for (int tries = 0; tries < 2 && (life == nullptr || life->process.is_given_up()); ++tries) {
         end();
         life = start();
     }
@@ -85,18 +164,28 @@ void Session::end() noexcept {
     try {
         life->channel.close();
         for (const auto& [id, block] : mappings_) {
-            life->process.unmap(id, *block);
+            life->process.unmap(id, block);
         }
     } catch (const std::exception&) {
         life->process.kill();
+        life->process.abandon();
     }
     life->process.close();
+    if (!life->process.is_harmless()) {
+        is_lost_ = true;
+        for (const auto& [id, block] : mappings_) {
+            keep_for_ever(block);
+        }
+        report(options_.device +
+               " is lost, with all that its memory holds: its process on the DSP hangs and can't be killed. Restart "
+               "the program, and if that does not help, the DSP or the board");
+    }
     const std::scoped_lock lock(life_mutex_);
     life_ = nullptr;
 }
 
 void Session::give_up_queue(const std::string& trouble) {
-    if (!trouble.empty() && uses_queue_.exchange(false)) {
+    if (!trouble.empty() && uses_queue_.exchange(false) && options_.reports_queue_trouble) {
         report(fmt::format("{}: dspqueue {}; carrying on with plain calls", options_.device, trouble));
     }
 }
@@ -112,12 +201,12 @@ uint32_t Session::map(std::shared_ptr<const Block> block) {
     }
     const std::shared_ptr<Life> life = living();
     try {
-        life->process.map(id, *block);
+        life->process.map(id, block);
     } catch (const NoRoom&) {
         if (life->process.is_alive()) {
             throw;
         }
-        living()->process.map(id, *block);
+        living()->process.map(id, block);
     }
     mapped_bytes_ += block->size();
     mappings_[id] = std::move(block);
@@ -126,15 +215,21 @@ uint32_t Session::map(std::shared_ptr<const Block> block) {
 
 void Session::unmap(uint32_t id) noexcept {
     const std::scoped_lock lock(mutex_);
-    const auto entry = mappings_.extract(id);
-    mapped_bytes_ -= entry.mapped()->size();
+    const auto entry = mappings_.find(id);
     if (const std::shared_ptr<Life> life = current()) {
+        bool has_let_go = false;
         try {
-            life->process.unmap(id, *entry.mapped());
-        } catch (const std::exception&) {
+            has_let_go = life->process.unmap(id, entry->second);
+        } catch (const std::exception& error) {
+            report(error.what());
+        }
+        if (!has_let_go) {
             life->process.kill();  // so that it keeps no way into freed memory
+            end();
         }
     }
+    mapped_bytes_ -= entry->second->size();
+    mappings_.erase(entry);
 }
 
 Reply Session::submit(const Submission& submission) {

@@ -19,6 +19,7 @@ struct SessionOptions {
     bool wants_first_session = true;
     Module module = tested_module();
     std::chrono::milliseconds patience{10'000};  // with any call but a submission
+    bool reports_queue_trouble = true;
 };
 
 class Session {
@@ -49,12 +50,19 @@ public:
     /// Kills the process and opens another. If that throws, the next use tries again.
     void reopen();
 
+    /// Whether a process could not be ended. It may still write to the session's memory, which is then never freed.
+    [[nodiscard]] bool is_lost() const { return is_lost_; }
+    void throw_if_lost() const;
+
 private:
     struct Life;
+
+    static void end_idle_sessions();
 
     // These need `mutex_`.
     std::shared_ptr<Life> living();
     std::shared_ptr<Life> start();
+    void check_coherence(Process& process) const;
     void end() noexcept;
 
     std::shared_ptr<Life> current() const;
@@ -65,6 +73,7 @@ private:
     std::shared_ptr<const Block> status_;
     Resources resources_ = {};
     std::atomic<bool> uses_queue_ = true;
+    std::atomic<bool> is_lost_ = false;
     std::atomic<uint64_t> mapped_bytes_ = 0;
 
     std::mutex mutex_;  // held across calls to the DSP

@@ -8,7 +8,7 @@
 #include "support/property.h"
 #include "support/workbench.h"
 #include "targets/hexagon/device/plan.h"
-#include "unit/hexagon/link/rig.h"
+#include "unit/hexagon/link/tally.h"
 
 namespace npu::test {
 namespace {
@@ -19,16 +19,6 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 constexpr uint64_t kMebibyte = 1 << 20;
-
-/// Each run adds one to every element, so the result counts the runs.
-struct Tally : Workbench {
-    explicit Tally(const std::shared_ptr<Device>& device)
-        : Workbench(device), counts(floats(Type::F32, {1000}, std::vector<float>(1000))) {
-        step(Op::Scale, counts, {counts}, scaling(1, 1));
-    }
-
-    TensorId counts;
-};
 
 struct QueueCase {
     const char* option;
@@ -182,18 +172,6 @@ TEST(Session, ThatDoesNotOpenAgainSaysWhyAndKeepsItsMemoryForTheNextTry) {
     EXPECT_THAT(tally.read(tally.counts), Each(2));
 }
 
-// Runtimes that the stand-in does not play, made by changing one of its functions.
-
-const hexagon::Library& stand_in() {
-    return hexagon::load_library(hexagon::kSimulator, {});
-}
-
-std::shared_ptr<Device> open_with(const hexagon::Library& library) {
-    const hexagon::SessionOptions options = {.device = "HTP0:0", .domain = hexagon::find_domains(library, "").front()};
-    return std::make_shared<Device>(
-        std::make_unique<hexagon::HexagonTarget>(std::make_shared<hexagon::Session>(library, options)), Settings{});
-}
-
 TEST(Channel, AQueueThatHangsTheProcessOrIsNotThereGivesWayToPlainCalls) {
     const SimulatedBoard board;
     hexagon::Library hanging = stand_in();
@@ -209,26 +187,6 @@ TEST(Channel, AQueueThatHangsTheProcessOrIsNotThereGivesWayToPlainCalls) {
         EXPECT_TRUE(computes(open_with(*library)));
         EXPECT_THAT(testing::internal::GetCapturedStderr(), AllOf(HasSubstr(words), HasSubstr("plain calls")));
     }
-}
-
-TEST(Session, IsClosedWhereItsProcessCannotBeKilled) {
-    const SimulatedBoard board("sa8797", "no-dspqueue");
-    hexagon::Library mainline = stand_in();
-    mainline.session_control = [](uint32_t request, void* data, uint32_t size) {
-        return request == hexagon::fastrpc::KillProcess::kRequest ? 1 : stand_in().session_control(request, data, size);
-    };
-    Tally tally(open_with(mainline));
-    EXPECT_EQ(tally.run(), FenceState::Done);
-    SimulatedBoard::stop();
-    const Fence fence = tally.queue.submit(tally.build());
-    while (fence.wait_for(std::chrono::milliseconds(200)) == FenceState::Pending) {
-        if (tally.device->stats().submissions == 2) {
-            tally.device->target().reset();
-        }
-    }
-    EXPECT_EQ(fence.wait(), FenceState::Failed);
-    EXPECT_TRUE(computes(tally.device));
-    EXPECT_EQ(SimulatedBoard::processes(), 1);
 }
 
 TEST(SharedMemory, ThousandsOfSmallBuffersTakeAFewFilesAndGiveThemBack) {

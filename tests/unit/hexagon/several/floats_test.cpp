@@ -90,6 +90,20 @@ TEST(HexagonFloats, OnABoardThatClaimsV73TheRealBuildTrapsOnceAndBothSessionsWor
     }
 }
 
+TEST(HexagonFloats, TheCheckDoesNotRepeatTheWarningAboutTheQueue) {
+    const Verdict verdict = offer(copy_of_tested(), "no-dspqueue");
+    EXPECT_TRUE(verdict.is_accepted);
+    EXPECT_EQ(verdict.said, "");
+}
+
+TEST(HexagonFloats, ABoardThatRefusesEveryModuleIsNotBlamedOnFloats) {
+    const SimulatedBoard board("sa8797", "arch=73,signed-only");
+    testing::internal::CaptureStderr();
+    EXPECT_THAT([] { SimulatedBoard::open({"GGML_NPU_DEVICES=HTP1:0@sim"}); },
+                testing::ThrowsMessage<Error>(HasSubstr("refused an unsigned module")));
+    EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+}
+
 TEST(HexagonFloats, TheSettingAndAnOlderChipSkipTheCheck) {
     for (const auto& [chip, floats] : {std::pair{"arch=73", "0"}, {"arch=66", "1"}}) {
         const SimulatedBoard board("sa8797", chip);

@@ -23,7 +23,7 @@ std::string pieces_of(std::initializer_list<const char*> choices) {
 
 TEST(SimulatorParsers, BadOptionsAreRefusedWithTheVariablesName) {
     for (const char* list : {"fast", "caches=1", "kill", "kill=0", "kill=1x", "arch=7", "map-limit=-1",
-                             "packets=", "map-limit=4294967296", "method=2", "kill=1,npu=4"}) {
+                             "packets=", "map-limit=4294967296", "method=2", "kill=1,npu=4", "skip=1"}) {
         EXPECT_THAT([&] { parse_options(list); },
                     testing::ThrowsMessage<Failure>(testing::HasSubstr("GGML_NPU_HEXAGON_SIM has")))
             << list;

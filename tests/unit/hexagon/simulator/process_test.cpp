@@ -91,14 +91,15 @@ TEST_F(Simulator, AKillStrikesOnceInTheNthCallOfItsMethodAndNpu) {
     EXPECT_EQ(successor(Probe::Count), 42);
 }
 
-TEST_F(Simulator, ClosingASessionEndsItsHandlesAndLeavesNoDescriptor) {
+TEST_F(Simulator, ASessionClosesOnlyWithItsLastHandleAndLeavesNoDescriptor) {
     const auto descriptors = [] { return std::distance(fs::directory_iterator("/proc/self/fd"), {}); };
     Dsp()(Probe::Count);  // an NPU's shared state stays
     const auto before = descriptors();
-    const Dsp dsp;
-    SIM(npu_hexagon_sim_stop)(0, 0);
-    EXPECT_EQ(control(CloseSession, DomainOnly{kDomain}), 0);
-    EXPECT_EQ(dsp.call(Probe::Count), kInvalidHandle);
+    {
+        const Dsp dsp;
+        EXPECT_EQ(control(CloseSession, DomainOnly{kDomain}), kUnsupported);
+        EXPECT_EQ(dsp(Probe::Count), 41);
+    }
     EXPECT_THAT(children(), testing::IsEmpty());
     EXPECT_EQ(descriptors(), before);
 }

@@ -79,7 +79,6 @@ void Simulator::SetUp() {
 
 void Simulator::TearDown() {
     EXPECT_EQ(SIM(npu_hexagon_sim_processes)(kEvery, kEvery), 0);
-    control(CloseSession, DomainOnly{kEveryDomain});
 }
 
 void Simulator::configure(const std::string& options, const char* board) {

@@ -21,6 +21,7 @@ void work(void* argument) {
         } else {
             break;
         }
+        release_vector_unit();
         qurt_barrier_wait(&crew.with_caller);
     }
     qurt_thread_exit(0);

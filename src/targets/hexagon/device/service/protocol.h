@@ -8,7 +8,8 @@
 
 namespace npu::hexagon {
 
-/// FastRPC itself calls the first two. Each of the others has one input buffer and one output buffer.
+/// FastRPC itself calls the first two. Each of the others has one input buffer and one output buffer, which is a
+/// Receipt unless it is named here.
 enum class Method : uint32_t {
     Open,
     Close,
@@ -17,9 +18,13 @@ enum class Method : uint32_t {
     Start,      // gives Resources. The status must be mapped.
     OpenQueue,  // the uint64_t that dspqueue_export gave
     Run,        // Submission, and gives a Reply
-    Stop,       // after the queue, if one is open, has been sent kLastSubmission
+    Stop,       // ends the threads, once the submission that is running has ended
     Ping,
+    Echo,  // answers the StatusPage's question
 };
+
+/// It shows that a call has reached the service.
+enum class Receipt : uint32_t { None = 0, Served = 0x4e505521 };
 
 /// The service's own errors, clear of FastRPC's.
 enum class Refusal : int32_t {
@@ -30,6 +35,10 @@ enum class Refusal : int32_t {
     NoVectorUnit = 0x4e04,
     NotMapped = 0x4e05,
     NoQueue = 0x4e06,
+    // The host finds these.
+    NotRun = 0x4e07,
+    NoReturn = 0x4e08,
+    GivenUp = 0x4e09,
 };
 
 /// Shared memory goes by the id of its mapping, which outlives the DSP's process and its addresses.
@@ -93,7 +102,7 @@ struct Submission {
     Reduction reduction = {};  // in place of commands, if it has ranks
 };
 
-/// Ends the thread that reads the queue, and has no reply.
+/// Ends the thread that reads the queue at once, and has no reply.
 inline constexpr Submission kLastSubmission = {.command_count = kAbsent};
 
 struct Reply {
@@ -107,6 +116,13 @@ struct Status {
     uint32_t progress;
     uint32_t started;  // sequence numbers
     uint32_t finished;
+};
+
+/// What the status's mapping holds. Each line of the L2 cache has one writer.
+struct StatusPage {
+    Status status;
+    alignas(128) uint32_t question;  // from the host
+    alignas(128) uint32_t answer;    // its complement
 };
 
 }  // namespace npu::hexagon

@@ -32,6 +32,9 @@ constexpr uint32_t kMostSleeps = 5;
 
 constexpr uint32_t kMostTerms = 4;
 
+/// Sessions of one NPU share its cache, where invalidating alone would drop what a peer has not yet flushed.
+constexpr CacheOperation kRefresh = CacheOperation::FlushAndInvalidate;
+
 /// In bytes from the start of the vector. It starts on a vector's boundary.
 struct Stretch {
     uint32_t begin;
@@ -172,6 +175,7 @@ NPU_INLINE void clean(const uint8_t* area, const Stretch& stretch, CacheOperatio
 }
 
 NPU_INLINE void raise(volatile ExchangeFence& fence, uint32_t round, Phase phase) {
+    asm volatile("syncht" ::: "memory");  // the data has reached memory before the fence can
     fence.value = fence_value(round, phase);
     qurt_mem_cache_clean(&fence, sizeof(fence), CacheOperation::Flush, kDataCache);
 }
@@ -180,7 +184,7 @@ bool wait_for_all(const volatile ExchangeFence* fences, const Reduction& reducti
     uint32_t rank = 0;
     uint32_t microseconds = kFirstSleepMicroseconds;
     for (uint32_t sleeps = 0;; ++sleeps, microseconds *= 3) {
-        qurt_mem_cache_clean(fences, reduction.ranks * sizeof(ExchangeFence), CacheOperation::Invalidate, kDataCache);
+        qurt_mem_cache_clean(fences, reduction.ranks * sizeof(ExchangeFence), kRefresh, kDataCache);
         while (phase_of(fences[rank].value, reduction.round) >= phase) {
             if (++rank == reduction.ranks) {
                 return true;
@@ -219,7 +223,7 @@ bool reduce(const Reduction& reduction, uint8_t* exchange, uint8_t* part, Crew& 
         const Stretch slice = slice_of(reduction, own);
         for (uint32_t rank = 0; rank < reduction.ranks; ++rank) {
             if (rank != own) {
-                clean(step.area(rank), slice, CacheOperation::Invalidate);
+                clean(step.area(rank), slice, kRefresh);
             }
         }
         take(step, Kind::Sum, crew);
@@ -231,7 +235,7 @@ bool reduce(const Reduction& reduction, uint8_t* exchange, uint8_t* part, Crew& 
     }
     for (uint32_t rank = 0; rank < reduction.ranks; ++rank) {
         if (rank != own) {
-            clean(step.area(rank), slice_of(reduction, rank), CacheOperation::Invalidate);
+            clean(step.area(rank), slice_of(reduction, rank), kRefresh);
         }
     }
     take(step, Kind::Gather, crew);

@@ -5,6 +5,8 @@ namespace npu::hexagon {
 namespace {
 
 constexpr uint32_t kReaderStackBytes = 16 << 10;
+/// An idle reader wakes this often, to see whether it is to stop.
+constexpr uint32_t kQueueWaitMicroseconds = 1'000'000;
 
 /// One for each open handle. It starts as zeros.
 struct Service {
@@ -14,6 +16,7 @@ struct Service {
     Reply last;
     Queue* queue;
     Thread reader;
+    volatile bool is_stopping;
 };
 
 /// The DSP's caches do not see what the host or another DSP writes, nor they what is in its caches. Cleaning all of the
@@ -43,6 +46,7 @@ Reply run(Service& service, const Submission& submission) {
         } else if (const Reduction& reduction = submission.reduction; reduction.ranks != 0) {
             uint8_t* const exchange = address_of(service, {reduction.exchange, 0});
             service.last.is_waiting = reduce(reduction, exchange, address_of(service, reduction.part), crew) ? 0 : 1;
+            release_vector_unit();
         }
         crew.status->finished = submission.sequence;
         synchronise_caches();
@@ -54,7 +58,9 @@ Reply run(Service& service, const Submission& submission) {
 
 // If the queue fails, this thread ends, and the host carries on with plain calls.
 void read_queue(void* argument) {
-    constexpr int kInterrupted = 46;  // AEE_EINTERRUPTED
+    constexpr int kInterrupted = 46;                         // AEE_EINTERRUPTED
+    constexpr auto kExpired = static_cast<int>(0x8000040c);  // AEE_EEXPIRED, as the DSP numbers it
+    constexpr int kWouldBlock = 516;                         // AEE_EWOULDBLOCK
     Service& service = *static_cast<Service*>(argument);
     for (;;) {
         Submission submission;
@@ -62,15 +68,18 @@ void read_queue(void* argument) {
         uint32_t buffers = 0;
         uint32_t bytes = 0;
         const int error = dspqueue_read(service.queue, &flags, 0, &buffers, nullptr, sizeof(submission), &bytes,
-                                        &submission, kWaitForever);
-        if (error == kInterrupted) {
-            continue;
+                                        &submission, kQueueWaitMicroseconds);
+        if (error != 0) {
+            if (!service.is_stopping && (error == kInterrupted || error == kExpired || error == kWouldBlock)) {
+                continue;
+            }
+            break;
         }
-        if (error != 0 || bytes != sizeof(submission) || submission.command_count == kLastSubmission.command_count) {
+        if (bytes != sizeof(submission) || submission.command_count == kLastSubmission.command_count) {
             break;
         }
         const Reply reply = run(service, submission);
-        dspqueue_write(service.queue, 0, 0, nullptr, sizeof(reply), &reply, kWaitForever);
+        dspqueue_write(service.queue, 0, 0, nullptr, sizeof(reply), &reply, kQueueWaitMicroseconds);
     }
     dspqueue_close(service.queue);
     qurt_thread_exit(0);
@@ -114,6 +123,20 @@ Refusal start(Service& service, Resources& resources) {
     return refusal;
 }
 
+void stop(Service& service) {
+    service.is_stopping = true;
+    service.reader.join();
+    qurt_sem_down(&service.turn);
+    service.crew.stop();
+    qurt_sem_add(&service.turn, 1);
+}
+
+void echo(volatile StatusPage& page) {
+    synchronise_caches();
+    page.answer = ~page.question;
+    synchronise_caches();
+}
+
 /// Null unless the argument is a T.
 template <class T>
 T* as(const Argument& argument) {
@@ -145,10 +168,13 @@ Refusal serve(Service& service, Method method, const Argument& input, const Argu
             return open_queue(service, *as<uint64_t>(input));
         }
         break;
-    case Method::Stop:
-        service.reader.join();
-        service.crew.stop();
-        return Refusal::None;
+    case Method::Echo:
+        if (is_started) {
+            echo(*reinterpret_cast<StatusPage*>(service.mappings[kStatusMapping]));
+            return Refusal::None;
+        }
+        break;
+    case Method::Stop: stop(service); return Refusal::None;
     case Method::Ping: return Refusal::None;
     default: break;
     }
@@ -198,7 +224,12 @@ Refusal dispatch(uint64_t handle, uint32_t scalars, Argument* arguments) {
     if (handle == 0 || inputs != 1 || outputs != 1) {
         return Refusal::BadRequest;
     }
-    return serve(*service_of(handle), method, arguments[0], arguments[1]);
+    const Refusal refusal = serve(*service_of(handle), method, arguments[0], arguments[1]);
+    if (auto* const receipt = as<Receipt>(arguments[1]); receipt != nullptr && refusal == Refusal::None) {
+        *receipt = Receipt::Served;
+    }
+    release_vector_unit();  // which memcpy may have taken
+    return refusal;
 }
 
 }  // namespace

@@ -37,7 +37,6 @@ struct ResourceAttributes {
 };
 
 struct Queue;
-inline constexpr uint32_t kWaitForever = 0xffffffff;
 
 enum class CacheOperation : uint32_t { Flush, Invalidate, FlushAndInvalidate, FlushAll, FlushAndInvalidateAll };
 inline constexpr uint32_t kDataCache = 1;
@@ -77,6 +76,7 @@ int qurt_timer_sleep(uint64_t microseconds);
 
 /// Bits 8 to 15 count the units of 128 bytes.
 int qurt_hvx_get_units();
+[[gnu::weak]] int qurt_hvx_unlock();
 int qurt_mem_cache_clean(const volatile void* start, size_t size, CacheOperation operation, uint32_t cache);
 
 int HAP_mmap_get(int descriptor, void** address, uint64_t* physical_address);
@@ -100,5 +100,12 @@ int HAP_power_set(void* client, void* request);
 }
 #pragma GCC visibility pop
 // NOLINTEND(readability-identifier-naming)
+
+/// A thread takes a unit with its first vector instruction, and would keep it from all others while it sleeps.
+inline void release_vector_unit() {
+    if (qurt_hvx_unlock != nullptr) {
+        qurt_hvx_unlock();
+    }
+}
 
 }  // namespace npu::hexagon
