@@ -58,6 +58,10 @@ inline Extent extent_of(const View& view) {
 /// Whether the blocks lie in order, with no gaps.
 bool is_dense(const View& view);
 
+inline bool has_dense_rows(const View& view) {
+    return view.stride[0] == traits(view.type).bytes || view.shape[0] == traits(view.type).elements;
+}
+
 /// Sets the strides that make a view dense.
 void make_dense(View& view);
 

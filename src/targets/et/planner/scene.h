@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "program/view.h"
+#include "runtime/memory/range.h"
 #include "targets/et/device/plan.h"
 #include "targets/et/tuning.h"
 
@@ -43,10 +43,6 @@ struct Scene {
     /// For so many independent workers. They fill shire after shire with one hart a minion, and then the second harts.
     [[nodiscard]] Crew crew_of(uint64_t workers) const;
 };
-
-inline bool has_dense_rows(const View& view) {
-    return view.stride[0] == traits(view.type).bytes || view.shape[0] == traits(view.type).elements;
-}
 
 std::optional<Task> plan_map(const Scene& scene, const Command& command);
 std::optional<Task> plan_norm(const Scene& scene, const Command& command);

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "program/sizes.h"
+#include "runtime/memory/range.h"
 #include "targets/hexagon/device/matmul/layout.h"
 
 namespace npu::hexagon {
@@ -17,10 +18,6 @@ constexpr uint32_t kShortestRow = 8;
 
 /// In elements. Less is done before another worker would have found its share.
 constexpr uint32_t kLeastShare = 4096, kLeastRopeShare = 256;
-
-bool has_dense_rows(const View& view) {
-    return view.stride[0] == traits(view.type).bytes;
-}
 
 struct Operands {
     const Command& command;
