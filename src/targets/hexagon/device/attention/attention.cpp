@@ -70,8 +70,17 @@ public:
         return pieces * kMostQueries <= kMostPieces ? kMostQueries : kMostPieces / pieces;
     }
 
-    /// `place` is (head, token, batch).
-    void add(RowIndex place) { scratch_.places[count_++] = place; }
+    /// Takes `count` queries from the `first`th on, of those that start at (head, token, batch) and have `heads` a
+    /// token.
+    void take(RowIndex start, uint32_t heads, uint32_t first, uint32_t count) {
+        uint32_t head = first < heads ? first : first % heads;
+        uint32_t token = first < heads ? 0 : first / heads;
+        for (count_ = 0; count_ < count; ++count_) {
+            scratch_.places[count_] = {start.i1 + head, token, start.i3};
+            head = head + 1 == heads ? 0 : head + 1;
+            token += head == 0 ? 1 : 0;
+        }
+    }
 
     /// `shared` is the matrix of the keys and the values. If `is_joint`, every worker has this batch, and they take the
     /// tiles in turns.
@@ -95,7 +104,9 @@ public:
         if (!is_joint || team_.worker == 0) {
             finish_all();
         }
-        count_ = 0;
+        if (team_.worker == 0) {
+            show_progress(team_);
+        }
     }
 
 private:
@@ -356,15 +367,8 @@ void attention(Team& team, const Invocation& call) {
                     continue;
                 }
                 turn = team.workers - 1;
-                RowIndex at = {first < heads ? first : first % heads, first < heads ? 0 : first / heads, i3};
-                for (uint32_t q = first; q < lesser(first + size, sharing); ++q) {
-                    batch.add({key_head * heads + at.i1, at.i2, i3});
-                    at = at.i1 + 1 == heads ? RowIndex{0, at.i2 + 1, i3} : RowIndex{at.i1 + 1, at.i2, i3};
-                }
+                batch.take({key_head * heads, 0, i3}, heads, first, lesser(size, sharing - first));
                 batch.run({0, key_head, quick_quotient(i3, share)}, is_joint);
-                if (team.worker == 0) {
-                    show_progress(team);
-                }
             }
         }
     }

@@ -21,8 +21,8 @@ struct Words {
     [[nodiscard]] NPU_INLINE Uint8s fields(uint32_t word, uint32_t shift, uint32_t bits) const {
         const auto bytes =
             Uint8s(shift == 0 ? (*this)[word] : NPU_HVX(vlsrb)((*this)[word], static_cast<int32_t>(shift)));
-        return __builtin_constant_p(shift) && shift + bits == 8 ? bytes
-                                                                : bytes & static_cast<uint8_t>((1U << bits) - 1);
+        return __builtin_constant_p(shift) != 0 && shift + bits == 8 ? bytes
+                                                                     : bytes & static_cast<uint8_t>((1U << bits) - 1);
     }
 
     /// A field of one byte, as a number.

@@ -79,6 +79,7 @@ public:
     void multiply_experts() {
         const Tensor& experts = call_.source[kExperts];
         const uint32_t inputs = call_.source[kInput].shape[1];
+        __builtin_assume(inputs != 0);
         for (uint32_t current = 0, next = 0; current != kAbsent; current = next) {
             matrix_.i2 = current;
             next = kAbsent;

@@ -35,7 +35,8 @@ NPU_INLINE void q8_0(const float* values, float extreme, uint8_t* block) {
 
 NPU_INLINE void q4_0(const float* values, float extreme, uint8_t* block) {
     const float scale = extreme * -0.125F;
-    const Wide levels = Wide::of_finite((products(values, kernels::divide(1.0F, scale)) + Wide::of(8.5F)).finite_bits());
+    const Wide levels =
+        Wide::of_finite((products(values, kernels::divide(1.0F, scale)) + Wide::of(8.5F)).finite_bits());
     const Int32s codes = lesser(levels.fixed(0), splat_words(15));
     store_block(block, scale, codes | rotate(codes, kVectorBytes / 2) << 4, 16);
 }
@@ -49,7 +50,8 @@ bool encode_blocks(Type type, const float* values, uint32_t blocks, uint8_t* to)
 #pragma nounroll
     for (uint32_t i = 0; i < blocks; ++i, values += kWordLanes, to += traits(type).bytes) {
         const float extreme = extreme_of(values);
-        if (const float size = kernels::magnitude(extreme); !(size > 0x1p-100F && size < 0x1p100F)) {
+        const float size = kernels::magnitude(extreme);
+        if (const bool is_ordinary = size > 0x1p-100F && size < 0x1p100F; !is_ordinary) {
             kernels::encode_blocks(type, values, 1, to, traits(type).bytes);
         } else if (type == Type::Q8_0) {
             q8_0(values, extreme, to);
