@@ -7,20 +7,21 @@ from math import prod
 
 @dataclass(frozen=True)
 class Limits:
-    """Each is ten seconds of simulation or more.
+    """Each is seconds of simulation, which thousands of cases share.
 
     Products and attention count multiply-adds, which cost far more in the scalar kernels: those of
     the recurrences, the indexer, CONV_3D, and attention through row indices. Any other op counts
     the elements of its largest tensor.
     """
 
-    multiply_adds: int
+    in_products: int
+    in_attention: int
     in_scalar_code: int
     elements: int
 
 
-ET = Limits(multiply_adds=2**31, in_scalar_code=2**27, elements=2**24)
-HEXAGON = Limits(multiply_adds=2**30, in_scalar_code=2**27, elements=2**24)
+ET = Limits(in_products=2**31, in_attention=2**31, in_scalar_code=2**27, elements=2**24)
+HEXAGON = Limits(in_products=2**30, in_attention=2**27, in_scalar_code=2**27, elements=2**24)
 
 
 def is_too_large_to_simulate(parameters, most):
@@ -38,12 +39,12 @@ def is_too_large_to_simulate(parameters, most):
         return product("N", "IC", "ID", "IH", "IW", "OC", "KD", "KH", "KW") > most.in_scalar_code
     if "hsk" in sizes:
         heads = sizes["hsk"] + sizes.get("hsv", 0)
-        return heads * product("nh", "nr23", "kv", "nb") > most.multiply_adds
+        return heads * product("nh", "nr23", "kv", "nb") > most.in_attention
     if "n_cells" in sizes:
         return 2 * product("hs", "nh", "gqa", "kv", "nb", "n_slices") > most.in_scalar_code
     if "n_seq_tokens" in sizes:
         state = product("d_state", "head_dim", "n_head", "head_size", "head_size", "head_count")
         return state * product("v_repeat", "n_seq_tokens", "n_seqs") > most.in_scalar_code
     if {"m", "n", "k"} <= sizes.keys():
-        return product("m", "n", "k", "bs", "nr", "n_used", "o") > most.multiply_adds
+        return product("m", "n", "k", "bs", "nr", "n_used", "o") > most.in_products
     return max(sizes.values(), default=0) * product("nr") > most.elements

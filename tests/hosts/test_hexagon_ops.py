@@ -1,5 +1,6 @@
 """test-backend-ops on a simulated Hexagon NPU."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,12 @@ LEFT_OUT = Path(__file__).with_name("hexagon_cases_left_out.txt")
 ATTENTION = "FLASH_ATTN_EXT"
 # What the parameters of most of its cases start with.
 OF_ATTENTION = r"hsk=\d+,hsv="
+# A pattern for the size of a key, and the fewest cases that must pass.
+ATTENTION_PARTS = {
+    "two-digits": (r"\d\d", 3_400),
+    "from-100": (r"1\d\d", 900),
+    "from-200": (r"(?:[2-9]\d\d|\d{4})", 550),
+}
 
 
 @pytest.mark.parametrize("name", ["activations", "fused-norms", "fused-rope", "fused-gate"])
@@ -31,8 +38,10 @@ def too_large(plugin):
     return cases_too_large(plugin, NPU, case_sizes.HEXAGON)
 
 
-def passed_but_for(plugin, too_large, pattern):
-    pattern = all_but(too_large) + pattern
+def passed_but_for(plugin, too_large, start):
+    """Of the cases whose parameters match `start`."""
+    left_out = [case for case in too_large if re.match(start, case[1])]
+    pattern = f"^(?={start})" + all_but(left_out)
     passed, stats = passed_cases(plugin, "-p", pattern, device=NPU, patience_seconds=3 * 3600)
     assert stats.submissions >= passed.total()
     return passed
@@ -43,10 +52,12 @@ def test_the_cases_too_large_to_simulate_are_listed(too_large):
     assert_are_listed(too_large, LEFT_OUT)
 
 
-# Attention is half of the time, so it has a test of its own.
+# In parts, since one pattern can't hold all that is left out.
 @pytest.mark.slow
-def test_all_other_attention_passes(plugin, too_large):
-    assert passed_but_for(plugin, too_large, OF_ATTENTION)[ATTENTION] >= 5_000
+@pytest.mark.parametrize("part", ATTENTION_PARTS)
+def test_all_other_attention_passes(plugin, too_large, part):
+    sizes, fewest = ATTENTION_PARTS[part]
+    assert passed_but_for(plugin, too_large, f"hsk={sizes},hsv=")[ATTENTION] >= fewest
 
 
 @pytest.mark.slow
