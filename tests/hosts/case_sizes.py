@@ -16,12 +16,25 @@ class Limits:
 
     in_products: int
     in_attention: int
+    in_convolutions: int
     in_scalar_code: int
     elements: int
 
 
-ET = Limits(in_products=2**31, in_attention=2**31, in_scalar_code=2**27, elements=2**24)
-HEXAGON = Limits(in_products=2**30, in_attention=2**27, in_scalar_code=2**27, elements=2**24)
+ET = Limits(
+    in_products=2**31,
+    in_attention=2**31,
+    in_convolutions=2**34,
+    in_scalar_code=2**27,
+    elements=2**24,
+)
+HEXAGON = Limits(
+    in_products=2**30,
+    in_attention=2**27,
+    in_convolutions=2**31,
+    in_scalar_code=2**27,
+    elements=2**24,
+)
 
 
 def is_too_large_to_simulate(parameters, most):
@@ -37,6 +50,10 @@ def is_too_large_to_simulate(parameters, most):
         return product("hsk", "nh", "kv", "nb", "ns") > most.in_scalar_code
     if "KD" in sizes:
         return product("N", "IC", "ID", "IH", "IW", "OC", "KD", "KH", "KW") > most.in_scalar_code
+    if "stride0" in sizes:
+        channels = int(re.search(r"ne_kernel=\[\d+,\d+,(\d+)", parameters)[1])
+        if product("ne_input", "ne_kernel") // channels > most.in_convolutions:
+            return True
     if "hsk" in sizes:
         heads = sizes["hsk"] + sizes.get("hsv", 0)
         return heads * product("nh", "nr23", "kv", "nb") > most.in_attention

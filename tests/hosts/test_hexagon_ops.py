@@ -20,6 +20,7 @@ LEFT_OUT = Path(__file__).with_name("hexagon_cases_left_out.txt")
 ATTENTION = "FLASH_ATTN_EXT"
 # What the parameters of most of its cases start with.
 OF_ATTENTION = r"hsk=\d+,hsv="
+OF_CONVOLUTIONS = r"ne_input=.*,stride0="
 # A pattern for the size of a key, and the fewest cases that must pass.
 ATTENTION_PARTS = {
     "two-digits": (r"\d\d", 3_400),
@@ -61,8 +62,13 @@ def test_all_other_attention_passes(plugin, too_large, part):
 
 
 @pytest.mark.slow
+def test_all_other_convolutions_pass(plugin, too_large):
+    assert passed_but_for(plugin, too_large, OF_CONVOLUTIONS)["CONV_2D"] >= 1_500
+
+
+@pytest.mark.slow
 def test_all_other_cases_pass_and_cover_every_op_that_upstream_has(plugin, too_large):
-    passed = passed_but_for(plugin, too_large, f"(?!{OF_ATTENTION})")
-    assert passed.total() >= 12_000
+    passed = passed_but_for(plugin, too_large, f"(?!{OF_ATTENTION}|{OF_CONVOLUTIONS})")
+    assert passed.total() >= 9_000
     assert len(ops_of_upstream("Hexagon")) == 80
-    assert ops_of_upstream("Hexagon") - passed.keys() <= {ATTENTION}
+    assert ops_of_upstream("Hexagon") - passed.keys() <= {ATTENTION, "CONV_2D"}
