@@ -16,6 +16,8 @@ inline constexpr uint8_t kWaits = 1;
 inline constexpr uint8_t kReuses = 2;
 /// A product's result and addends are dense rows of F32, and it has no activation, or only SiLU on a gate.
 inline constexpr uint8_t kFinishesInVectors = 4;
+/// A portable kernel has so much to do that the watchdog should hear from it on the way.
+inline constexpr uint8_t kIsLong = 8;
 }  // namespace task_flag
 
 inline constexpr uint16_t kAllWorkers = 0xffff;

@@ -8,11 +8,28 @@ namespace {
 /// The watchdog hears of every so many commands, since telling it costs a write to memory.
 constexpr uint32_t kCommandsAReport = 4;
 
+/// No portable kernel waits for another worker, so one worker can do the shares of many in turn.
+[[gnu::noinline]] void run_in_slices(const Team& team, const Invocation& call) {
+    constexpr uint32_t kSlices = 64;
+    Team slice = team;
+    slice.workers = team.workers * kSlices;
+    for (slice.worker = team.worker; slice.worker < slice.workers; slice.worker += team.workers) {
+        kernels::run_portable(slice, call);
+        show_progress(slice);
+    }
+}
+
 [[gnu::noinline]] void run_task(Team& team, const Image& image, const Task& task) {
     Invocation call;
     kernels::resolve(image, image.commands[team.command], call);
     switch (task.kernel) {
-    case Kernel::Portable: kernels::run_portable(team, call); break;
+    case Kernel::Portable:
+        if ((task.flags & task_flag::kIsLong) != 0) {
+            run_in_slices(team, call);
+        } else {
+            kernels::run_portable(team, call);
+        }
+        break;
     case Kernel::Binary: binary(team, call); break;
     case Kernel::Glu: glu(team, call); break;
     case Kernel::Norm: norm(team, call); break;

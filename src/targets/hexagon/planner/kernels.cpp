@@ -19,6 +19,9 @@ constexpr uint32_t kShortestRow = 8;
 /// In elements. Less is done before another worker would have found its share.
 constexpr uint32_t kLeastShare = 4096, kLeastRopeShare = 256;
 
+/// Results. Each may be the sum of thousands of products, in scalar code.
+constexpr uint64_t kFewestInLongTask = 1 << 18;
+
 struct Operands {
     const Command& command;
     std::span<const View> views;
@@ -118,6 +121,9 @@ bool has_hvx_product(const Command& command, std::span<const View> views) {
 Task choose_kernel(const Command& command, std::span<const View> views) {
     const Operands in = {command, views};
     Task task = command.op == Op::MatMul && has_hvx_product(command, views) ? product_task(in) : Task{row_kernel(in)};
+    if (task.kernel == Kernel::Portable && elements_in(in.out()) >= kFewestInLongTask) {
+        task.flags |= task_flag::kIsLong;
+    }
     task.workers = static_cast<uint16_t>(std::min<uint64_t>(useful_workers(in, task.kernel), kAllWorkers));
     return task;
 }

@@ -149,6 +149,12 @@ TEST(HvxRows, RopeAgreesForPartsOfVectors) {
     }
 }
 
+TEST(HvxRows, ALongPortableTaskShowsProgressOnTheWay) {
+    const uint64_t before = npu()->target().progress();
+    compare(product(Type::F32, {4, 601}, {4, 500}), Kernel::Portable, kUnrounded);
+    EXPECT_GE(static_cast<uint32_t>(npu()->target().progress() - before), 64);
+}
+
 TEST(HvxRows, EveryOtherOpAgrees) {
     for (uint32_t number = 0; number < kOpCount; ++number) {
         const auto op = static_cast<Op>(number);
