@@ -156,7 +156,15 @@ Emulator::~Emulator() {
 
 bool Emulator::signal(int number) {
     const std::scoped_lock lock(life_->mutex);
-    return life_->stage == Life::Stage::Running && kill(life_->child, number) == 0;
+    if (life_->stage != Life::Stage::Running || kill(life_->child, number) != 0) {
+        return false;
+    }
+    // The process's other threads run on until one of them has taken the signal.
+    siginfo_t information{};
+    while (number == SIGSTOP && waitid(P_PID, life_->child, &information, WSTOPPED | WEXITED | WNOWAIT) != 0 &&
+           errno == EINTR) {
+    }
+    return true;
 }
 
 bool Emulator::alive() const {
