@@ -13,8 +13,8 @@ inline constexpr uint32_t kChunk = 1024;
 void decode(Row row, uint32_t first, uint32_t count, float* out);
 void encode(const float* values, Row row, uint32_t first, uint32_t count);
 
-/// A target whose platform header defines NPU_CONVERTS_ROWS supplies these two, which get the first chance at each dense
-/// row. They return whether they took it.
+/// A target whose platform header defines NPU_CONVERTS_ROWS supplies these two, which get the first chance at each
+/// dense row. They return whether they took it.
 bool decode_on_target(Type type, const uint8_t* from, uint32_t count, float* out);
 bool encode_on_target(Type type, const float* values, uint32_t count, uint8_t* to);
 

@@ -15,7 +15,8 @@ struct Halves {
 
     NPU_INLINE explicit Halves(Int16s from) : bits(from) {
         // One less than the field leaves a normal number its leading bit, and gives a subnormal one its true exponent.
-        const auto field = Uint16s(NPU_HVX(vsubuhsat)(Int32s(bits & kInfinity), Int32s(splat_shorts(1 << kFractionBits))));
+        const auto field =
+            Uint16s(NPU_HVX(vsubuhsat)(Int32s(bits & kInfinity), Int32s(splat_shorts(1 << kFractionBits))));
         size = Int16s((Uint16s(bits) - field) << (14 - kFractionBits));
         exponent = Int16s(field >> kFractionBits);
     }

@@ -8,7 +8,8 @@ namespace npu::hexagon {
 
 inline constexpr uint32_t kTileSide = 64;
 
-/// Each of its 64 lanes has 64 values, two to a word, and a power of two that puts the largest of them at 2^13 or above.
+/// Each of its 64 lanes has 64 values, two to a word, and a power of two that puts the largest of them at 2^13 or
+/// above.
 struct Tile {
     Both pairs[kTileSide / 2];
     Int16s exponent;  // word l has those of lanes l and l + 32

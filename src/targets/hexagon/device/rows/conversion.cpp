@@ -21,7 +21,8 @@ template <class Narrow>
 [[gnu::noinline, gnu::flatten]] void narrow_row(const float* values, uint32_t count, uint8_t* to, Narrow narrow) {
 #pragma nounroll
     for (uint32_t first = 0; first < count; first += kShortLanes) {
-        const auto shorts = Int32s(pack_lower(narrow(load_vector(values + first)), narrow(load_vector(values + first + kWordLanes))));
+        const auto shorts =
+            Int32s(pack_lower(narrow(load_vector(values + first)), narrow(load_vector(values + first + kWordLanes))));
         if (count - first >= kShortLanes) {
             store_vector(to + 2 * first, shorts);
         } else {
@@ -58,7 +59,8 @@ bool encode_on_target(Type type, const float* values, uint32_t count, uint8_t* t
     if (type == Type::F16) {
         hvx::narrow_row(values, count, to, [](hvx::Int32s bits) { return hvx::narrow_halves(bits); });
     } else if (type == Type::BF16) {
-        hvx::narrow_row(values, count, to, [](hvx::Int32s bits) { return hvx::Int32s(round_to_bf16(hvx::Uint32s(bits))); });
+        hvx::narrow_row(values, count, to,
+                        [](hvx::Int32s bits) { return hvx::Int32s(round_to_bf16(hvx::Uint32s(bits))); });
     } else {
         return hvx::encode_blocks(type, values, blocks_in(type, count), to);
     }

@@ -86,19 +86,27 @@ template <Type kType, class Decode>
 bool decode_blocks(Type type, const uint8_t* from, uint32_t blocks, float* out) {
     switch (type) {
     case Type::Q4_0:
-        return each_group<Type::Q4_0>(from, blocks, out, [](Block at, uint32_t) { return floats(nibbles_at(at + 2) - 8, half_at(at)); });
+        return each_group<Type::Q4_0>(from, blocks, out,
+                                      [](Block at, uint32_t) { return floats(nibbles_at(at + 2) - 8, half_at(at)); });
     case Type::Q4_1:
-        return each_group<Type::Q4_1>(from, blocks, out, [](Block at, uint32_t) { return floats(nibbles_at(at + 4), half_at(at), half_at(at + 2)); });
+        return each_group<Type::Q4_1>(from, blocks, out, [](Block at, uint32_t) {
+            return floats(nibbles_at(at + 4), half_at(at), half_at(at + 2));
+        });
     case Type::Q5_0:
-        return each_group<Type::Q5_0>(from, blocks, out, [](Block at, uint32_t) { return floats(nibbles_at(at + 6) + fifth_bits_at(at + 2) - 16, half_at(at)); });
+        return each_group<Type::Q5_0>(from, blocks, out, [](Block at, uint32_t) {
+            return floats(nibbles_at(at + 6) + fifth_bits_at(at + 2) - 16, half_at(at));
+        });
     case Type::Q5_1:
         return each_group<Type::Q5_1>(from, blocks, out, [](Block at, uint32_t) {
             return floats(nibbles_at(at + 8) + fifth_bits_at(at + 4), half_at(at), half_at(at + 2));
         });
     case Type::Q8_0:
-        return each_group<Type::Q8_0>(from, blocks, out, [](Block at, uint32_t) { return floats(with_sign(bytes_at(at + 2)), half_at(at)); });
+        return each_group<Type::Q8_0>(
+            from, blocks, out, [](Block at, uint32_t) { return floats(with_sign(bytes_at(at + 2)), half_at(at)); });
     case Type::IQ4_NL:
-        return each_group<Type::IQ4_NL>(from, blocks, out, [](Block at, uint32_t) { return floats(values_of(kIq4, nibbles_at(at + 2)), half_at(at)); });
+        return each_group<Type::IQ4_NL>(from, blocks, out, [](Block at, uint32_t) {
+            return floats(values_of(kIq4, nibbles_at(at + 2)), half_at(at));
+        });
     case Type::MXFP4:
         return each_group<Type::MXFP4>(from, blocks, out, [](Block at, uint32_t) {
             return Wide::of_integers(values_of(kFp4, nibbles_at(at + 1)), splat_words(at[0] - 128)).finite_bits();
@@ -109,9 +117,11 @@ bool decode_blocks(Type type, const uint8_t* from, uint32_t blocks, float* out) 
         });
     case Type::Q5_K:
         return each_group<Type::Q5_K>(from, blocks, out, [](Block at, uint32_t group) {
-            return six_bit_group(at, group, field_at(at + 48 + group / 2 * 32, group % 2 * 4, 4) + (field_at(at + 16, group, 1) << 4));
+            return six_bit_group(
+                at, group, field_at(at + 48 + group / 2 * 32, group % 2 * 4, 4) + (field_at(at + 16, group, 1) << 4));
         });
-    case Type::Q6_K: return each_group<Type::Q6_K>(from, blocks, out, [](Block at, uint32_t group) { return q6_k(at, group); });
+    case Type::Q6_K:
+        return each_group<Type::Q6_K>(from, blocks, out, [](Block at, uint32_t group) { return q6_k(at, group); });
     default: return false;
     }
 }

@@ -21,7 +21,8 @@ void get_packed_rows(Team& team, const Invocation& call) {
         from.data = from.at(first);
         if (panel_start + kPanelRows <= table.shape[1]) {
             const uint8_t* panel = table.row({panel_start, at.i2, at.i3}).data;
-            unpack_row(unit, panel + (first >> unit.shift) * unit.panel_bytes(), row % kPanelRows, count >> unit.shift, blocks);
+            unpack_row(unit, panel + (first >> unit.shift) * unit.panel_bytes(), row % kPanelRows, count >> unit.shift,
+                       blocks);
             from.data = blocks;
         }
         kernels::copy_elements(from, 0, call.destination.row(at), first, count, team.scratch);
