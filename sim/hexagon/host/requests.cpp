@@ -119,7 +119,7 @@ int control_session(uint32_t request, void* data, uint32_t bytes) {
     case KillProcess:
     case RaiseException: {
         const auto process = runtime.process_at(runtime.place_of(payload<DomainOnly>(data, bytes).domain), kRpc);
-        require(!process->options().unkillable && !(request == KillProcess && process->options().no_kill), kUnsupported,
+        require(!process->options().unkillable && (request != KillProcess || !process->options().no_kill), kUnsupported,
                 "the board can't end a process in that way");
         process->emulator().end();
         break;
