@@ -8,6 +8,8 @@
 
 #include "support/devices.h"
 
+#include "runtime/block_scales.h"
+
 namespace npu::test {
 namespace {
 
@@ -25,21 +27,6 @@ uint16_t to_half(float value) {
 template <class T>
 void put(std::vector<std::byte>& bytes, size_t offset, T value) {
     std::memcpy(&bytes.at(offset), &value, sizeof(T));
-}
-
-/// Where a block's F16 scales are.
-std::vector<size_t> scale_offsets(Type type) {
-    switch (type) {
-    case Type::MXFP4: return {};
-    case Type::Q4_1:
-    case Type::Q5_1:
-    case Type::Q4_K:
-    case Type::Q5_K: return {0, 2};
-    case Type::Q2_K: return {80, 82};
-    case Type::Q3_K: return {108};
-    case Type::Q6_K: return {208};
-    default: return {0};
-    }
 }
 
 }  // namespace
@@ -98,7 +85,7 @@ TensorId Workbench::random(Type type, Shape shape) {
         return tensor;
     }
     std::ranges::generate(bytes, [&] { return static_cast<std::byte>(generator()); });
-    const std::vector<size_t> scales = scale_offsets(type);
+    const std::vector<size_t> scales = places_of_halves(type);
     for (size_t block = 0; is_quantised(type) && block < bytes.size(); block += traits(type).bytes) {
         for (const size_t offset : scales) {
             put(bytes, block + offset, to_half(uniform() * (traits(type).elements == 32 ? 0.02F : 0.001F)));

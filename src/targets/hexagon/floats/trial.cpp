@@ -7,6 +7,7 @@
 #include <cstring>
 #include <random>
 
+#include "runtime/block_scales.h"
 #include "runtime/compiler/barriers.h"
 #include "runtime/compiler/validator.h"
 #include "runtime/error.h"
@@ -81,7 +82,7 @@ public:
         const uint32_t view = type == Type::F32 ? floats(shape) : tensor(type, shape, [&](uint32_t) { return byte(); });
         const uint32_t block = traits(type).bytes;
         for (uint64_t at = trial_.views[view].offset; at < trial_.bytes.size(); at += block) {
-            for (const uint32_t offset : places_of_halves(type)) {
+            for (const size_t offset : places_of_halves(type)) {
                 const uint16_t scale = half(kSmallExponent);
                 std::memcpy(&trial_.bytes[at + offset], &scale, sizeof(scale));
             }
@@ -118,21 +119,6 @@ public:
     }
 
 private:
-    static std::vector<uint32_t> places_of_halves(Type type) {
-        switch (type) {
-        case Type::F32:
-        case Type::MXFP4: return {};
-        case Type::Q4_1:
-        case Type::Q5_1:
-        case Type::Q4_K:
-        case Type::Q5_K: return {0, 2};
-        case Type::Q2_K: return {80, 82};
-        case Type::Q3_K: return {108};
-        case Type::Q6_K: return {208};
-        default: return {0};
-        }
-    }
-
     uint32_t add_command(Op op, uint32_t destination, const std::vector<uint32_t>& sources,
                          const Parameters& parameters) {
         Command command = {.op = op, .destination = destination, .parameters = parameters};
