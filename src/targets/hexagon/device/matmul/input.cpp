@@ -106,7 +106,7 @@ NPU_INLINE void store_in_both_halves(uint32_t (&to)[kWordLanes], Int32s values) 
 }  // namespace
 
 void round_group(Type weights, kernels::Row row, uint32_t first, uint32_t count, InputGroup& group, float* buffer) {
-    const uint32_t steps = (count + kStep - 1) / kStep;
+    const uint32_t steps = divide_up(count, kStep);
     const float* values = kernels::read_floats(row, first, count, buffer);
     if (count % kStep != 0 || !start_vectors(values)) {
         for (uint32_t i = 0; i < steps * kStep; i += kWordLanes) {

@@ -1,5 +1,5 @@
 // Decodes 32 elements a vector. kernels/formats/block_readers.h lists the fields of the blocks.
-#include "kernels/formats/blocks.h"
+#include "kernels/formats/block_readers.h"
 #include "targets/hexagon/device/hvx/wide.h"
 #include "targets/hexagon/device/rows/blocks.h"
 
@@ -7,10 +7,7 @@ namespace npu::hexagon {
 namespace {
 
 using Block = const uint8_t*;
-
-NPU_INLINE float half_at(Block at) {
-    return kernels::widen_half(kernels::load<uint16_t>(at));
-}
+using kernels::block_readers::half_at;
 
 NPU_INLINE Int32s bytes_at(Block at) {
     return widen_bytes(load_vector(at));
