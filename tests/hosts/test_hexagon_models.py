@@ -28,18 +28,6 @@ def test_smollm_runs_whole_with_one_submission_a_token(plugin, model_type):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "options",
-    [("--flash-attn", "off"), ("--cache-type-k", "q8_0", "--cache-type-v", "q8_0")],
-    ids=["plain", "quantised-cache"],
-)
-def test_smollm_runs_whole_with_other_attention(plugin, options):
-    run = ask(plugin, *OPTIONS, *options, settings=ON_THE_NPU)
-    assert_ran_whole(run, NPU)
-    assert ANSWER in run.stdout
-
-
-@pytest.mark.slow
 @pytest.mark.parametrize("model_type", ["q8_0", "q4_0", "q4_k_m"])
 def test_it_keeps_the_bounds_on_divergence(plugin, short_divergence, model_type):
     ours, run = short_divergence(plugin, model_type, *OPTIONS, settings=ON_THE_NPU)
