@@ -66,7 +66,7 @@ void check_attention(Operands& in) {
 
 void check_score_keys(Operands& in) {
     using namespace score_slot;
-    const auto [size, heads, tokens, batches] = in[kQueries].shape;
+    const auto& [size, heads, tokens, batches] = in[kQueries].shape;
     const uint32_t keys = in.out().shape[0];
     in.require(has_dense_rows(in[kQueries], Type::F32) && has_dense_rows(in[kWeights], Type::F32),
                "the rows of the queries or weights are not dense F32");

@@ -18,7 +18,7 @@ void require_weights(Operands& in, const View& view, const std::array<uint64_t, 
 }  // namespace
 
 void check_merge_streams(Operands& in) {
-    const auto [size, streams, tokens, unused] = in[0].shape;
+    const auto& [size, streams, tokens, unused] = in[0].shape;
     require_floats(in, in[0], {size, streams, tokens, 1});
     require_floats(in, in.out(), {size, tokens, 1, 1});
     if (in.parameters().merge.gated != 0) {
@@ -30,7 +30,7 @@ void check_merge_streams(Operands& in) {
 
 void check_mix_streams(Operands& in) {
     using namespace mix_slot;
-    const auto [size, streams, tokens, unused] = in.out().shape;
+    const auto& [size, streams, tokens, unused] = in.out().shape;
     in.require_like_out(kStreams);
     require_floats(in, in.out(), {size, streams, tokens, 1});
     require_floats(in, in[kUpdate], {size, tokens, 1, 1});
