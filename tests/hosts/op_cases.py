@@ -3,7 +3,10 @@
 import csv
 import os
 import re
+import subprocess
+import tempfile
 from collections import Counter
+from pathlib import Path
 
 from case_sizes import is_too_large_to_simulate
 from expectations import assert_no_failure, assert_ran_on
@@ -119,13 +122,21 @@ def ops_of_upstream(back_end):
         return {row["op_name"] for row in csv.DictReader(table) if row["supported"] == "1"}
 
 
-def cases_too_large(plugin, device, limits):
+def supported_cases(plugin, device):
     """The op and the parameters of each."""
     name = device.partition("@")[0]
-    command = [prepared.native_program("test-backend-ops"), "support", "-b", name]
-    output = launch(command, plugin, {"GGML_NPU_DEVICES": device}).checked().stdout
-    cases = re.findall(r"^ +(\w+)\((.*)\): \S*SUPPORTED", output, re.MULTILINE)
-    return sorted({case for case in cases if is_too_large_to_simulate(case[1], limits)})
+    command = [prepared.native_program("test-backend-ops"), "-b", name]
+    with tempfile.TemporaryDirectory() as folder:
+        library = Path(folder, "decline_on_the_cpu.so")
+        source = Path(__file__).with_name("decline_on_the_cpu.c")
+        subprocess.run(["gcc", "-shared", "-fPIC", source, "-o", library], check=True)
+        run = launch(command, plugin, {"GGML_NPU_DEVICES": device, "LD_PRELOAD": str(library)})
+    return set(re.findall(r"^ +(\w+)\((.*)\): not supported \[CPU", run.stdout, re.MULTILINE))
+
+
+def cases_too_large(plugin, device, limits):
+    cases = supported_cases(plugin, device)
+    return sorted(case for case in cases if is_too_large_to_simulate(case[1], limits))
 
 
 def assert_are_listed(cases, path):
