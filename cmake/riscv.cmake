@@ -1,4 +1,4 @@
-# Finds the tools that build code for the ET-SoC-1, and embeds assembly files with them.
+# Finds the tools that build code for the ET-SoC-1 and the Tensix cores, and embeds assembly files with them.
 find_program(NPU_RISCV_GCC riscv64-unknown-elf-gcc)
 find_program(NPU_RISCV_OBJCOPY riscv64-unknown-elf-objcopy)
 if(NPU_RISCV_GCC AND NPU_RISCV_OBJCOPY)
@@ -8,7 +8,7 @@ if(NPU_RISCV_GCC AND NPU_RISCV_OBJCOPY)
     set(NPU_SIMULATES_ET ON)
   endif()
 else()
-  message(STATUS "No ET target: riscv64-unknown-elf-gcc was not found. On Debian: apt-get install gcc-riscv64-unknown-elf")
+  message(STATUS "No ET or Tenstorrent target: riscv64-unknown-elf-gcc was not found. On Debian: apt-get install gcc-riscv64-unknown-elf")
 endif()
 
 # npu_embed_riscv(TARGET SOURCE FUNCTION): gives the target `std::span<const unsigned char> FUNCTION()`, whose name

@@ -1,0 +1,16 @@
+add_subdirectory(device)
+
+if(NOT TARGET npu-sim-tensix OR NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/driver.cpp)
+  return()
+endif()
+file(GLOB sources CONFIGURE_DEPENDS *.cpp card/*.cpp planner/*.cpp)
+add_library(npu-tensix-target OBJECT ${sources})
+target_link_libraries(npu-tensix-target PUBLIC npu-runtime npu-sim-tensix ${CMAKE_DL_LIBS})
+# The packer reads blocks with the kernels' own code.
+set_source_files_properties(weights.cpp PROPERTIES COMPILE_DEFINITIONS
+  "NPU_ISA=tensix_packer;NPU_LANES=4;NPU_PLATFORM_HEADER=\"kernels/math/soft_platform.h\"")
+
+add_library(npu-tensix INTERFACE)
+foreach(part image target)
+  target_link_libraries(npu-tensix INTERFACE npu-tensix-${part} $<TARGET_OBJECTS:npu-tensix-${part}>)
+endforeach()

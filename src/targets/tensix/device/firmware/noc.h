@@ -1,0 +1,45 @@
+// Transfers over the NoC. The leader's go over NoC 0 and the feeder's over NoC 1; no other RISC-V may call these.
+//
+// L1 addresses are 32 bits and linear DRAM addresses 64. Any size will do, zero too. A call returns once the requests
+// are issued, and they may complete in any order: a source must stay as it is, and a destination unread, until the
+// matching wait.
+#pragma once
+
+#include <stdint.h>
+
+namespace npu::tensix::device::noc {
+
+/// The two addresses of a transfer must leave the same remainder by this.
+inline constexpr uint32_t kReadAlignment = 64;
+inline constexpr uint32_t kWriteAlignment = 16;
+/// Reads may carry a tag below this, and be waited for apart from the others.
+inline constexpr uint32_t kTags = 8;
+
+/// Cores of the logical grid, the last ones included.
+struct Rectangle {
+    uint32_t first_column;
+    uint32_t first_row;
+    uint32_t last_column;
+    uint32_t last_row;
+};
+
+/// From DRAM. It costs about 35 instructions, and 20 for each further page.
+void read(uint32_t to, uint64_t from, uint32_t bytes, uint32_t tag = 0);
+/// Waits for the reads with this tag only.
+void wait_for_reads(uint32_t tag = 0);
+
+/// To DRAM.
+void write(uint64_t to, uint32_t from, uint32_t bytes);
+/// Within this core's L1. It counts as a write.
+void copy(uint32_t to, uint32_t from, uint32_t bytes);
+/// To the L1 of any core. It counts as a write.
+void send(uint32_t column, uint32_t row, uint32_t to, uint32_t from, uint32_t bytes);
+/// To the same address on the other cores of a rectangle, which need not hold the sender. It counts as a write.
+void multicast(const Rectangle& cores, uint32_t address, uint32_t bytes);
+/// Waits until every write has arrived.
+void wait_for_writes();
+
+/// Adds 1 to a flag of any core, atomically. It may overtake writes that have not been waited for.
+void increment(uint32_t column, uint32_t row, uint32_t flag);
+
+}  // namespace npu::tensix::device::noc
