@@ -4,7 +4,7 @@ SECTIONS {
   .image 0 : {
     KEEP(*(.text.enter)) *(.text .text.*)
     *(.rodata .rodata.* .srodata .srodata.* .data .data.* .sdata .sdata.* .bss .bss.* .sbss .sbss.*)
-    . = ALIGN(64);
+    LONG(0) . = ALIGN(64);
   }
   .waits 0x10000000 : { LONG(0) LONG(0) KEEP(*(.waits .waits.*)) }
   .init_array : { KEEP(*(.init_array .init_array.*)) }
