@@ -1,0 +1,12 @@
+// Hands a task to its family of kernels.
+#include "targets/tensix/device/tasks.h"
+
+namespace npu::tensix::device {
+
+void run_task(const Task& task) {
+    switch (task.family) {
+    default: break;
+    }
+}
+
+}  // namespace npu::tensix::device
