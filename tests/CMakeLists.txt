@@ -40,6 +40,9 @@ npu_test(runtime
   unit/runtime/buffer_test.cpp unit/runtime/compiler_test.cpp unit/runtime/settings_test.cpp
   unit/runtime/validator_test.cpp)
 
+npu_test(selftest unit/selftest/runner_test.cpp)
+target_compile_definitions(test-selftest PRIVATE $<$<BOOL:${NPU_SIMULATES_ET}>:NPU_HAS_ET>)
+
 npu_test(host unit/host/attention_test.cpp unit/host/instruction_sets.cpp unit/host/matmul_test.cpp)
 if(TARGET npu-host-emulated)
   target_link_libraries(test-host PRIVATE npu-host-emulated)

@@ -1,21 +1,11 @@
 // Formats the devices and the settings, for people and as JSON.
 #include "cli/commands.h"
 
-#include <nlohmann/json.hpp>
-
+#include "cli/json.h"
 #include "runtime/error.h"
 #include "runtime/registry.h"
 
 namespace npu::cli {
-namespace {
-
-using Json = nlohmann::ordered_json;
-
-std::string document(const char* key, const Json& list) {
-    return Json{{"version", 1}, {key, list}}.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
-}
-
-}  // namespace
 
 std::string list_devices(bool as_json) {
     constexpr uint64_t kMebibyte = uint64_t{1} << 20;
@@ -31,7 +21,7 @@ std::string list_devices(bool as_json) {
                         {"memory_bytes", device.total_memory},
                         {"free_memory_bytes", device.free_memory}});
     }
-    return as_json ? document("devices", list) : text;
+    return as_json ? document({{"devices", list}}) : text;
 }
 
 std::string list_settings(bool as_json) {
@@ -46,7 +36,7 @@ std::string list_settings(bool as_json) {
                         {"default", setting.fallback},
                         {"meaning", setting.meaning}});
     }
-    return as_json ? document("settings", list) : text;
+    return as_json ? document({{"settings", list}}) : text;
 }
 
 }  // namespace npu::cli

@@ -21,7 +21,7 @@ std::vector<Driver> drivers() {
     return all;
 }
 
-std::optional<Driver> driver_of(const DeviceName& name) {
+std::optional<Driver> find_driver(const DeviceName& name) {
     for (const Driver& driver : drivers()) {
         if (driver.family == name.family && driver.knows(name)) {
             return driver;
@@ -36,6 +36,16 @@ std::string valid_names() {
         names.emplace_back(driver.valid_names);
     }
     return join(names, "; ");
+}
+
+std::vector<DeviceName> discovered(bool last_resort, const Settings& settings) {
+    std::vector<DeviceName> names;
+    for (const Driver& driver : drivers()) {
+        if (driver.is_last_resort == last_resort) {
+            std::ranges::copy(driver.discover(settings), std::back_inserter(names));
+        }
+    }
+    return names;
 }
 
 /// So that a busy or broken card doesn't keep a host from the other devices.
@@ -60,7 +70,7 @@ std::vector<std::unique_ptr<Target>> open_discovered(bool last_resort, const Set
     return targets;
 }
 
-std::vector<DeviceName> devices_named(const std::string& piece, const Settings& settings) {
+std::vector<DeviceName> devices_named(const std::string& piece, std::string_view source, const Settings& settings) {
     if (to_lower(piece) == "@sim") {
         std::vector<DeviceName> names;
         for (const Driver& driver : drivers()) {
@@ -71,27 +81,10 @@ std::vector<DeviceName> devices_named(const std::string& piece, const Settings& 
         return names;
     }
     const std::optional<DeviceName> name = parse_device_name(piece);
-    if (!name || !driver_of(*name)) {
-        throw Error("GGML_NPU_DEVICES names the unknown device {}; the devices are {}", quoted(piece), valid_names());
+    if (!name || !find_driver(*name)) {
+        throw Error("{} names the unknown device {}; the devices are {}", source, quoted(piece), valid_names());
     }
     return {*name};
-}
-
-std::vector<DeviceName> choose_devices(const Settings& settings) {
-    const std::string_view list = settings.devices;
-    std::vector<DeviceName> chosen;
-    for (const std::string& piece : split(list, ',')) {
-        for (const DeviceName& name : devices_named(piece, settings)) {
-            if (std::ranges::find(chosen, name.text(), &DeviceName::text) != chosen.end()) {
-                throw Error("GGML_NPU_DEVICES names {} twice; the devices are {}", name.text(), valid_names());
-            }
-            chosen.push_back(name);
-        }
-    }
-    if (chosen.empty()) {
-        throw Error("GGML_NPU_DEVICES={} names no device; the devices are {}", quoted(list), valid_names());
-    }
-    return chosen;
 }
 
 }  // namespace
@@ -130,20 +123,49 @@ DriverRegistration::DriverRegistration(const Driver& driver) noexcept : driver(d
     newest_registration = this;
 }
 
+std::vector<DeviceName> named_devices(std::string_view list, std::string_view source, const Settings& settings) {
+    std::vector<DeviceName> chosen;
+    for (const std::string& piece : split(list, ',')) {
+        for (const DeviceName& name : devices_named(piece, source, settings)) {
+            if (std::ranges::find(chosen, name.text(), &DeviceName::text) != chosen.end()) {
+                throw Error("{} names {} twice; the devices are {}", source, name.text(), valid_names());
+            }
+            chosen.push_back(name);
+        }
+    }
+    if (chosen.empty()) {
+        throw Error("{} names no device in {}; the devices are {}", source, quoted(list), valid_names());
+    }
+    return chosen;
+}
+
+std::vector<DeviceName> chosen_devices(const Settings& settings) {
+    if (!settings.devices.empty()) {
+        return named_devices(settings.devices, "GGML_NPU_DEVICES", settings);
+    }
+    std::vector<DeviceName> found = discovered(false, settings);
+    return found.empty() ? discovered(true, settings) : std::move(found);
+}
+
+Driver driver_of(const DeviceName& name) {
+    if (const std::optional<Driver> driver = find_driver(name)) {
+        return *driver;
+    }
+    throw Error("{} is no device; the devices are {}", name.text(), valid_names());
+}
+
 std::vector<std::unique_ptr<Target>> open_targets(const Settings& settings) {
     if (settings.devices.empty()) {
         std::vector<std::unique_ptr<Target>> found = open_discovered(false, settings);
         return found.empty() ? open_discovered(true, settings) : std::move(found);
     }
-    const std::vector<DeviceName> names = choose_devices(settings);
+    const std::vector<DeviceName> names = chosen_devices(settings);
     std::vector<std::unique_ptr<Target>> targets;
     for (const DeviceName& name : names) {
         std::vector<DeviceName> family;
         std::ranges::copy_if(names, std::back_inserter(family),
                              [&](const DeviceName& other) { return other.family == name.family; });
-        if (const std::optional<Driver> driver = driver_of(name)) {
-            targets.push_back(driver->open(name, family, settings));
-        }
+        targets.push_back(driver_of(name).open(name, family, settings));
     }
     return targets;
 }

@@ -14,6 +14,10 @@
 
 namespace npu {
 
+namespace selftest {
+struct Stage;
+}
+
 /// FAMILY INDEX [:UNIT] [@TRANSPORT], as in HOST0 or HTP0:1@sim.
 struct DeviceName {
     std::string family;  // in upper case
@@ -38,6 +42,8 @@ struct Driver {
                                     const Settings& settings);
     /// What "@sim" alone stands for, in a family whose simulator plays whole boards.
     std::vector<DeviceName> (*discover_simulated)(const Settings& settings) = nullptr;
+    /// `open` in steps, for `npuctl selftest` (selftest/stage.h). Each call gives stages for one device.
+    std::vector<selftest::Stage> (*stages)() = nullptr;
 };
 
 /// A static object of this type adds a driver.
@@ -47,6 +53,15 @@ struct DriverRegistration {
     Driver driver;
     const DriverRegistration* next;
 };
+
+/// The devices in a list with commas between. `source` is where the user wrote it, for messages.
+std::vector<DeviceName> named_devices(std::string_view list, std::string_view source, const Settings& settings);
+
+/// The devices that the settings name, or else those that are found. None is opened.
+std::vector<DeviceName> chosen_devices(const Settings& settings);
+
+/// Throws if no driver knows the name.
+Driver driver_of(const DeviceName& name);
 
 /// The targets that the settings ask for, in their order. Where they name none, a device that is found and can't be
 /// opened is reported and left out.

@@ -1,5 +1,6 @@
 // Registers the ET devices.
 #include "targets/et/card/open.h"
+#include "targets/et/selftest.h"
 #include "targets/et/target.h"
 
 namespace npu::et {
@@ -15,7 +16,11 @@ std::unique_ptr<Target> open(const DeviceName& name, const std::vector<DeviceNam
                                         Options{.launches_per_op = !settings.et_uberkernel});
 }
 
-const DriverRegistration registration({"ET", kCardNames, false, discover, is_card_name, open});
+std::vector<selftest::Stage> stages() {
+    return opening_stages({});
+}
+
+const DriverRegistration registration({"ET", kCardNames, false, discover, is_card_name, open, nullptr, stages});
 
 }  // namespace
 }  // namespace npu::et

@@ -1,10 +1,12 @@
 // Registers the HTP devices, and gives their names a meaning.
+#include "targets/hexagon/driver.h"
+
 #include <algorithm>
 
 #include "runtime/error.h"
-#include "runtime/registry.h"
 #include "runtime/text.h"
 #include "targets/hexagon/floats/choice.h"
+#include "targets/hexagon/selftest.h"
 #include "targets/hexagon/target.h"
 
 namespace npu::hexagon {
@@ -86,30 +88,38 @@ Domain choose_domain(const std::vector<Domain>& domains, uint32_t index) {
 
 std::unique_ptr<Target> open(const DeviceName& name, const std::vector<DeviceName>& /*family*/,
                              const Settings& settings) {
-    // Without a colon, the number counts NPUs, unless a variable has asked for so many sessions on the first.
-    const std::optional<HexagonDevices>& asked = asked_for(settings);
-    const bool counts_sessions = !name.unit && asked && asked->is_count;
-    const uint32_t physical = counts_sessions ? 0 : name.index;
-    const uint32_t session = counts_sessions ? name.index : name.unit.value_or(0);
     try {
         const Library& library = load_library(name.transport, settings);
-        const std::vector<Domain> domains = domains_of(library, settings);
-        SessionOptions options = {.device = name.text(),
-                                  .domain = choose_domain(domains, physical),
-                                  .wants_first_session = session == 0,
-                                  .patience = std::max(settings.timeout, kLeastPatience)};
-        options.module = choose_module(library, options, settings);
-        CapacityOptions capacity = {uint64_t{settings.hexagon_session_mebibytes} << 20,
-                                    std::vector<uint32_t>(domains.size())};
-        std::ranges::transform(domains, capacity.npus.begin(), &Domain::index);
-        return std::make_unique<HexagonTarget>(std::make_shared<Session>(library, options), capacity);
+        return open_target(library, locate(library, name, settings), settings);
     } catch (const Error& error) {
         throw Error("{} does not open: {}", name.text(), error.what());
     }
 }
 
 const DriverRegistration registration({kFamily, "HTP0:0, HTP1:0, HTP0:1 and so on, each also with @sim", false,
-                                       discover, knows, open, discover_simulated});
+                                       discover, knows, open, discover_simulated, opening_stages});
 
 }  // namespace
+
+SessionOptions locate(const Library& library, const DeviceName& name, const Settings& settings) {
+    // Without a colon, the number counts NPUs, unless a variable has asked for so many sessions on the first.
+    const std::optional<HexagonDevices>& asked = asked_for(settings);
+    const bool counts_sessions = !name.unit && asked && asked->is_count;
+    const uint32_t physical = counts_sessions ? 0 : name.index;
+    const uint32_t session = counts_sessions ? name.index : name.unit.value_or(0);
+    return {.device = name.text(),
+            .domain = choose_domain(domains_of(library, settings), physical),
+            .wants_first_session = session == 0,
+            .patience = std::max(settings.timeout, kLeastPatience)};
+}
+
+std::unique_ptr<Target> open_target(const Library& library, SessionOptions options, const Settings& settings) {
+    const std::vector<Domain> domains = domains_of(library, settings);
+    options.module = choose_module(library, options, settings);
+    CapacityOptions capacity = {uint64_t{settings.hexagon_session_mebibytes} << 20,
+                                std::vector<uint32_t>(domains.size())};
+    std::ranges::transform(domains, capacity.npus.begin(), &Domain::index);
+    return std::make_unique<HexagonTarget>(std::make_shared<Session>(library, std::move(options)), capacity);
+}
+
 }  // namespace npu::hexagon

@@ -1,7 +1,9 @@
 // Registers the HOST devices.
 #include <algorithm>
 
+#include "runtime/error.h"
 #include "runtime/registry.h"
+#include "runtime/selftest/stage.h"
 #include "targets/host/target.h"
 
 namespace npu::host {
@@ -23,7 +25,20 @@ std::unique_ptr<Target> open(const DeviceName& name, const std::vector<DeviceNam
                                         static_cast<uint32_t>(part), static_cast<uint32_t>(family.size()));
 }
 
-const DriverRegistration registration({"HOST", "HOST0 to HOST7", true, discover, knows, open});
+std::vector<selftest::Stage> opening_stages() {
+    const auto instructions = [](selftest::Subject& subject) {
+        return fmt::format("the {} kernels", choose_instruction_set(subject.settings.host_isa).name);
+    };
+    const auto cores = [](selftest::Subject& subject) {
+        subject.adopt(open(subject.name, {subject.name}, subject.settings));
+        return subject.device->summary();
+    };
+    return {
+        {"instructions", "choose the kernels for this CPU", "unset GGML_NPU_HOST_ISA", instructions},
+        {"cores", "find the cores that this process may use", "check its affinity, and that /sys is mounted", cores}};
+}
+
+const DriverRegistration registration({"HOST", "HOST0 to HOST7", true, discover, knows, open, nullptr, opening_stages});
 
 }  // namespace
 }  // namespace npu::host

@@ -164,12 +164,15 @@ std::vector<DeviceName> discover_cards(const Settings& settings, const Machine& 
     return names;
 }
 
-std::shared_ptr<Card> open_card(const DeviceName& name, const Settings& settings, const Machine& machine) {
+std::unique_ptr<Port> open_port(const DeviceName& name, const Settings& settings, const Machine& machine) {
     if (!is_card_name(name)) {
         throw Error("{} is no ET device; those are {}", name.text(), kCardNames);
     }
-    return std::make_shared<Card>(
-        name.text(), name.transport.empty() ? open_chip(name, settings, machine) : open_simulator(name, settings));
+    return name.transport.empty() ? open_chip(name, settings, machine) : open_simulator(name, settings);
+}
+
+std::shared_ptr<Card> open_card(const DeviceName& name, const Settings& settings, const Machine& machine) {
+    return std::make_shared<Card>(name.text(), open_port(name, settings, machine));
 }
 
 }  // namespace npu::et

@@ -33,6 +33,9 @@ constexpr std::string_view kCardNames = "ET0 to ET63, each also with @sim or @sy
 [[nodiscard]] std::vector<DeviceName> discover_cards(const Settings& settings, const Machine& machine = {});
 
 /// Throws an Error that names the device and the obstacle. Each call for a simulator makes a new card.
+[[nodiscard]] std::unique_ptr<Port> open_port(const DeviceName& name, const Settings& settings, const Machine& machine);
+
+/// The same, and greets the firmware.
 [[nodiscard]] std::shared_ptr<Card> open_card(const DeviceName& name, const Settings& settings,
                                               const Machine& machine = {});
 
