@@ -21,7 +21,7 @@ def run(tmp_path):
     return run
 
 
-@pytest.mark.parametrize("script", ["demo", "prepare", "test"])
+@pytest.mark.parametrize("script", ["demo", "install", "prepare", "test"])
 def test_help_is_the_scripts_first_comment(run, script):
     result = run(ROOT / "scripts" / script, "--help")
     assert result.returncode == 0
@@ -44,6 +44,9 @@ def test_help_is_the_scripts_first_comment(run, script):
         ("demo", ["whisper", "text.gguf"], "is not a WAV file"),
         ("demo", ["whisper", "."], "is not a file"),
         ("demo", ["whisper", "sound.wav", "text.gguf"], "is not a whisper.cpp model"),
+        ("install", [], "name the folder"),
+        ("install", ["--prefix"], "unknown option '--prefix'"),
+        ("install", ["here", "there"], "unexpected argument 'there'"),
         ("prepare", [], "expected source, native"),
         ("prepare", ["source", "ollama"], "the hosts are llama and whisper"),
         ("prepare", ["native", "llama"], "name the targets"),
