@@ -3,7 +3,7 @@
 #include <numeric>
 #include <optional>
 
-#include "targets/tensix/device/move/move.h"
+#include "targets/tensix/device/move/plan.h"
 #include "targets/tensix/planner/families.h"
 
 namespace npu::tensix {

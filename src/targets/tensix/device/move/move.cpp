@@ -1,8 +1,7 @@
 // Walks a worker's tiles, and copies or fills them.
-#include "targets/tensix/device/move/move.h"
-
 #include "targets/tensix/device/firmware/core.h"
 #include "targets/tensix/device/move/tiles.h"
+#include "targets/tensix/device/tasks.h"
 
 namespace npu::tensix::device {
 namespace {

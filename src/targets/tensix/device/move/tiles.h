@@ -3,7 +3,7 @@
 
 #include "targets/tensix/device/firmware/noc.h"
 #include "targets/tensix/device/move/convert.h"
-#include "targets/tensix/device/move/move.h"
+#include "targets/tensix/device/move/plan.h"
 #include "targets/tensix/device/move/transfers.h"
 
 namespace npu::tensix::device {

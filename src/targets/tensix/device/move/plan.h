@@ -1,4 +1,4 @@
-// The kernels that move elements: Copy, Fill, GetRows, SetRows and Im2col. The host includes this for their plan.
+// The plan of the kernels that move elements: Copy, Fill, GetRows, SetRows and Im2col.
 #pragma once
 
 #include <stdint.h>
@@ -18,7 +18,5 @@ struct MovePlan {
 // What a tile may have. Im2col may also read this many elements for one.
 inline constexpr uint32_t kMostTileElements = 16 * 1024;
 inline constexpr uint32_t kMostTileRows = 512;
-
-void run_move(const Task& task);
 
 }  // namespace npu::tensix::device
