@@ -133,8 +133,8 @@ private:
     }
 
     void complete_last_band(const Wish& wish) {
-        const TiledRange wanted = {{wish.rows.begin, wish.rows.begin + round_up(wish.rows.size(), wish.rows.band_bytes())},
-                                   wish.rows.pitch};
+        const TiledRange wanted = {
+            {wish.rows.begin, wish.rows.begin + round_up(wish.rows.size(), wish.rows.band_bytes())}, wish.rows.pitch};
         if (wanted.end != wish.rows.end && wanted.end <= wish.limit && is_free(wanted)) {
             ranges_.tile(wanted);
         }

@@ -9,7 +9,6 @@
 namespace npu::tensix {
 namespace {
 
-
 /// The host holds about this much of a range at a time.
 constexpr uint64_t kStagingBytes = uint64_t{4} << 20;
 

@@ -15,6 +15,11 @@ struct FamilyPlanner {
 
 FamilyPlanner planner_of(Op op) {
     switch (op) {
+    case Op::Copy:
+    case Op::Fill:
+    case Op::GetRows:
+    case Op::SetRows:
+    case Op::Im2col: return {can_plan_move, plan_move};
     default: return {};
     }
 }
