@@ -32,6 +32,7 @@ Outcome Device::run(Executable& executable, const RunOptions& options) {
         outcome = {Outcome::Kind::Broken, kAbsent, error.what()};
     }
     stats_.device_nanoseconds += outcome.nanoseconds;
+    stats_.bytes_packed += outcome.bytes_packed;
     // A run that ends well just as it is reset can't be trusted either.
     if (watchdog_.disarm()) {
         return {Outcome::Kind::Broken, outcome.command,

@@ -94,6 +94,7 @@ struct Outcome {
     uint32_t command = kAbsent;  // the one at fault, if known
     std::string cause = {};      // of Broken
     uint64_t nanoseconds = 0;    // by the device's own clock, if it has one
+    uint64_t bytes_packed = 0;   // of weights that the target rearranged by itself for this run
 };
 
 enum class AfterReset : uint8_t { MemoryKept, MemoryLost };
