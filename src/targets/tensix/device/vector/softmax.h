@@ -10,7 +10,7 @@ namespace npu::tensix::device::vector {
 struct Logits {
     float scale = 1;
     float softcap = 0;           // 0 for none
-    const void* mask = nullptr;  // null for none. Each row is read up to the next multiple of kGranule elements.
+    const void* mask = nullptr;  // null for none
     uint32_t mask_pitch = 0;     // in bytes: a multiple of 16, or 0 if all rows share one
     bool mask_is_half = false;
     const float* slopes = nullptr;  // one for each row, or null if all are 1

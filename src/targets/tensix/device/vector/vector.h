@@ -1,8 +1,8 @@
 // Arithmetic on arrays in L1, by the vector unit (SFPU). Only the leader calls it. Each call returns with its results
 // in L1, and leaves nothing of use in Dst, the vector registers, or the set-up of the unpackers and packers.
 //
-// Arrays start at multiples of 16 bytes. They are read and written up to the next multiple of kGranule elements, and
-// that padding may hold anything. A result may take the very place of an input whose elements are of its size.
+// Arrays start at multiples of 16 bytes. Results are written up to the next multiple of kGroup elements, and that
+// padding may hold anything. A result may take the very place of an input whose elements are of its size.
 // Arithmetic takes subnormal floats for zeros, and may lose the sign of a zero.
 #pragma once
 
@@ -12,11 +12,11 @@
 
 namespace npu::tensix::device::vector {
 
-/// A row of Dst, in elements.
-inline constexpr uint32_t kGranule = 16;
-
 /// The elements of two vectors, one of which holds the even ones and the other the odd ones.
 inline constexpr uint32_t kGroup = 64;
+
+/// A count that is a multiple of this leaves no padding.
+inline constexpr uint32_t kGranule = kGroup;
 
 /// Exact, also for subnormals, infinities and NaNs.
 void widen_halves(const uint16_t* in, float* out, uint32_t count);
@@ -49,12 +49,11 @@ struct Rows {
 };
 
 /// Turns each point (x, y) by the angle of its column. With a null `y`, the points are neighbours in `x`, and the
-/// tables give each angle twice. The rows of `y` lie like those of `x`, and the tables are as long as the pitch.
+/// tables give each angle twice. The rows of `y` lie like those of `x`, and the pitch is at most kMaxHeadSize.
 void rotate(const Rows& x, float* y, const float* cosines, const float* sines);
 
-/// Each leaves the result for row r in results[r * kGroup], and overwrites the rest of that group.
+/// Leaves the sum of row r in results[r * kGroup], and overwrites the rest of that group.
 void sum_rows(const Rows& rows, float* results);
-void find_maxima(const Rows& rows, float* results);
 
 /// Normalises each row in place.
 void normalise(const Rows& rows, const NormParameters& parameters);
