@@ -27,11 +27,11 @@ enum class Card : uint8_t {
 enum class Defect : uint8_t {
     None,
     Telemetry,  ///< The ARC has published no table: its pointers are zero.
-    L1,         ///< The host reads L1 with one bit stuck.
-    Dram,       ///< The host reads DRAM with one bit stuck.
-    Boot,       ///< No RISC-V leaves reset.
-    Matrix,     ///< MVMUL adds nothing to Dst.
-    Multicast,  ///< A core's multicast of more than 64 bytes is acknowledged, but reaches its last receiver inverted.
+    L1,         ///< The host reads the defective core's L1 with the low bit of every word stuck at 1.
+    Dram,       ///< Likewise the defective bank.
+    Boot,       ///< The defective core's RISC-Vs never leave reset.
+    Matrix,     ///< MVMUL adds nothing to Dst, on all cores.
+    Multicast,  ///< The defective core acknowledges other cores' multicasts, and drops their data.
 };
 
 struct DriverVersion {
@@ -59,6 +59,7 @@ struct Options {
     uint64_t seed = 0;    ///< Of random delays to RISC-Vs, NoC transfers and Tensix units. 0: none.
     bool timing = false;  ///< Runs the timing model. Without it, cycles only order events.
     Defect defect = Defect::None;
+    uint32_t defective = 0;  ///< A working core, counted row by row, or a working bank, counted by its coordinates.
 };
 
 /// Why `advance` returned.
@@ -103,7 +104,7 @@ public:
     ///
     /// The ioctls are tt-kmd's numbers 0 (device information), 5 (driver information), 6 (reset), 7 and 10 (pin and
     /// unpin pages), 11 to 13 (allocate, free and configure a window), 14 (NoC write at close) and 15 (power). As with
-    /// tt-kmd, an ASIC reset (flags 3 to 5) makes the descriptor stale: close it, open again, and send POST_RESET (6).
+    /// tt-kmd, an ASIC reset (flags 3 to 5) frees the windows and pins, and POST_RESET (6) must follow.
     [[nodiscard]] int open();
     void close();
     [[nodiscard]] int ioctl(uint32_t request, void* argument);
