@@ -33,6 +33,7 @@ include(cmake/riscv.cmake)
 
 if(NPU_HAS_RISCV)
   add_subdirectory(sim/et)
+  add_subdirectory(sim/tensix)
 endif()
 if(NPU_HAS_HEXAGON)
   add_subdirectory(sim/hexagon)

@@ -71,7 +71,9 @@ Driver::Driver(Chip& chip) : chip_(chip) {
     }
 }
 
-int Driver::open() { return std::exchange(open_, true) ? -EBUSY : 0; }
+int Driver::open() {
+    return std::exchange(open_, true) ? -EBUSY : 0;
+}
 
 void Driver::close() {
     if (cleanup_ && !resetting_) {
@@ -96,7 +98,9 @@ void Driver::release_all() {
 // An older driver lacks the later requests. The versions at which they came are approximate.
 bool Driver::knows(uint32_t request) const {
     const DriverVersion version = chip_.options().driver;
-    const auto since = [&](int major, int minor) { return std::tie(version.major, version.minor) >= std::tie(major, minor); };
+    const auto since = [&](int major, int minor) {
+        return std::tie(version.major, version.minor) >= std::tie(major, minor);
+    };
     if (request >= requests::kPower) {
         return since(2, 6);
     }
@@ -271,7 +275,8 @@ int Driver::configure_window(requests::ConfigureWindow& arguments) {
 
 int Driver::set_cleanup(requests::Cleanup& arguments) {
     if (arguments.bytes != sizeof arguments || arguments.flags != 0 || arguments.enabled > 1 ||
-        arguments.address % 4 != 0 || arguments.noc >= kNocs || std::max(arguments.x, arguments.y) > kLargestCoordinate) {
+        arguments.address % 4 != 0 || arguments.noc >= kNocs ||
+        std::max(arguments.x, arguments.y) > kLargestCoordinate) {
         return -EINVAL;
     }
     cleanup_ = arguments.enabled != 0 ? std::optional(arguments) : std::nullopt;
@@ -290,7 +295,7 @@ std::optional<Driver::Spot> Driver::locate(uint64_t offset, size_t bytes) {
     const Window& window = *std::prev(std::ranges::upper_bound(windows_, own, {}, &Window::offset));
     if (window.aim && own - window.offset < window.bytes && bytes <= window.bytes - (own - window.offset)) {
         return Spot{window.aim->noc, pack_coordinates(window.aim->x, window.aim->y),
- window.aim->address + own - window.offset};
+                    window.aim->address + own - window.offset};
     }
     chip_.fail(fmt::format("the host: refused: {} bytes at offset {:#x} are in no configured window", bytes, offset));
     return std::nullopt;
@@ -298,8 +303,8 @@ std::optional<Driver::Spot> Driver::locate(uint64_t offset, size_t bytes) {
 
 void Driver::read(uint64_t offset, std::span<std::byte> bytes) {
     if (bytes.empty()) {
- return;
-}
+        return;
+    }
     if (const std::optional<Spot> spot = locate(offset, bytes.size())) {
         chip_.read(spot->noc, spot->coordinates, spot->address, bytes);
     } else {
@@ -309,8 +314,8 @@ void Driver::read(uint64_t offset, std::span<std::byte> bytes) {
 
 void Driver::write(uint64_t offset, std::span<const std::byte> bytes) {
     if (bytes.empty()) {
- return;
-}
+        return;
+    }
     if (const std::optional<Spot> spot = locate(offset, bytes.size())) {
         chip_.write(spot->noc, spot->coordinates, spot->address, bytes);
     }

@@ -38,10 +38,10 @@ private:
     };
 
     struct Spot {
- uint32_t noc;
- uint32_t coordinates;
- uint64_t address;
-};
+        uint32_t noc;
+        uint32_t coordinates;
+        uint64_t address;
+    };
 
     template <class Arguments>
     int call(int (Driver::*handler)(Arguments&), void* argument);

@@ -126,7 +126,7 @@ struct Power {
     uint16_t levels[14];
 };
 
-static_assert(sizeof(DeviceInformation::Answer) == 20 && sizeof(AllocateWindow) == 48 && sizeof(ConfigureWindow) == 40 &&
-              sizeof(Cleanup) == 32 && sizeof(Power) == 40);
+static_assert(sizeof(DeviceInformation::Answer) == 20 && sizeof(AllocateWindow) == 48 &&
+              sizeof(ConfigureWindow) == 40 && sizeof(Cleanup) == 32 && sizeof(Power) == 40);
 
 }  // namespace npu::sim::tensix::requests

@@ -28,7 +28,9 @@ Simulator::Simulator(Options options) : options_(options), board_(std::make_uniq
 
 Simulator::~Simulator() = default;
 
-Description Simulator::description() const { return board_->chip.description(); }
+Description Simulator::description() const {
+    return board_->chip.description();
+}
 
 int Simulator::open() {
     const auto lock = board_->enter();

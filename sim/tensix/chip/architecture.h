@@ -1,6 +1,7 @@
 // What differs between Blackhole and Wormhole outside the coprocessor, as one table each.
 //
-// Sources are pages of tenstorrent/tt-isa-documentation, under BlackholeA0/ and WormholeB0/, unless tt-kmd or tt-umd is named.
+// Sources are pages of tenstorrent/tt-isa-documentation, under BlackholeA0/ and WormholeB0/, unless tt-kmd or tt-umd is
+// named.
 #pragma once
 
 #include <array>
@@ -51,8 +52,8 @@ struct Architecture {
     uint64_t host_bytes;
     /// Wormhole's is measured, in PCIExpressTile/README.md. Blackhole's is taken as twice that, for PCIe 5.0.
     double pcie_bytes_per_second;
-    uint64_t arc_base;            ///< Where the NoC sees the ARC's own address space. ARCTile/README.md.
-    uint32_t telemetry_tags_at;   ///< The ARC's registers that point to the two tables. tt-kmd.
+    uint64_t arc_base;           ///< Where the NoC sees the ARC's own address space. ARCTile/README.md.
+    uint32_t telemetry_tags_at;  ///< The ARC's registers that point to the two tables. tt-kmd.
     uint32_t telemetry_values_at;
 };
 

@@ -216,7 +216,8 @@ void Chip::write(uint32_t noc, uint32_t coordinates, uint64_t address, std::span
         }
         std::memcpy(memory(node, address, bytes.size()), bytes.data(), bytes.size());
         if (node.kind == Node::Kind::Core) {
-            core(node.index).changed(static_cast<uint32_t>(address), static_cast<uint32_t>(bytes.size()), agenda_.now());
+            core(node.index)
+                .changed(static_cast<uint32_t>(address), static_cast<uint32_t>(bytes.size()), agenda_.now());
         }
     } catch (const CoreFault& fault) {
         fail(describe(fmt::format("the host, writing to ({},{})", coordinates % 64, coordinates / 64), fault));

@@ -67,9 +67,13 @@ Core::Core(Chip& chip, uint32_t index)
     }
 }
 
-const Architecture& Core::architecture() const { return chip_.architecture(); }
+const Architecture& Core::architecture() const {
+    return chip_.architecture();
+}
 
-Instruction* Core::code() { return chip_.code(); }
+Instruction* Core::code() {
+    return chip_.code();
+}
 
 std::string Core::name() const {
     const uint32_t coordinates = chip_.grid().coordinates_of(index_);

@@ -19,7 +19,9 @@ struct Place {
 };
 
 /// Coordinates as the NIU's registers hold them.
-constexpr uint32_t pack_coordinates(uint32_t x, uint32_t y) { return x | y << 6; }
+constexpr uint32_t pack_coordinates(uint32_t x, uint32_t y) {
+    return x | y << 6;
+}
 
 struct Node {
     enum class Kind : uint8_t { Nothing, Core, Dram, Pcie, Arc };
@@ -60,7 +62,8 @@ private:
     static constexpr uint32_t kSide = 32;  ///< Of the translation tables.
     static constexpr uint8_t kNowhere = 0xFF;
 
-    void lay_out_blackhole(const std::vector<uint8_t>& columns, uint32_t working, std::optional<uint32_t> harvested_bank);
+    void lay_out_blackhole(const std::vector<uint8_t>& columns, uint32_t working,
+                           std::optional<uint32_t> harvested_bank);
     void lay_out_wormhole(const std::vector<uint8_t>& rows, uint32_t working);
     void put(Node::Kind kind, uint32_t index, Place place);
     void add_core(Place place, uint32_t coordinates);

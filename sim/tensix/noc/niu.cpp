@@ -61,7 +61,9 @@ Address address_at(const uint32_t* words, bool blackhole) {
     return {uint64_t{words[1] & 15} << 32 | words[0], words[1] >> 4};
 }
 
-bool has(uint32_t ids, uint32_t id) { return (ids >> id & 1) != 0; }
+bool has(uint32_t ids, uint32_t id) {
+    return (ids >> id & 1) != 0;
+}
 
 void check_control(uint32_t control, uint32_t tag) {
     const bool multicast = (control & kMulticast) != 0;
@@ -125,8 +127,9 @@ uint32_t Niu::load(uint32_t offset) {
     if (index < kBuffers && within == architecture.node_id) {
         const Place place = grid.place_of(core_.index());
         const uint32_t shape = architecture.width << 12 | architecture.height << 19;
-        return noc_ == 0 ? pack_coordinates(place.x, place.y) | shape | 1U << 28
-                         : pack_coordinates(architecture.width - 1 - place.x, architecture.height - 1 - place.y) | shape;
+        return noc_ == 0
+                   ? pack_coordinates(place.x, place.y) | shape | 1U << 28
+                   : pack_coordinates(architecture.width - 1 - place.x, architecture.height - 1 - place.y) | shape;
     }
     if (index < kBuffers && within <= architecture.atomic_data) {
         return state_.buffers[index].words[within / 4];
@@ -329,7 +332,9 @@ void Niu::answered(const Transfer& transfer) {
     wake(kCounters + 4 * (kOutstanding + transfer.id));
 }
 
-void Niu::wake(uint32_t offset) { core_.register_changed(kNiuBase + noc_ * kNiuStride + offset); }
+void Niu::wake(uint32_t offset) {
+    core_.register_changed(kNiuBase + noc_ * kNiuStride + offset);
+}
 
 void Niu::saw_reads_end(uint32_t ids) {
     std::erase_if(state_.targets, [&](const Claim& claim) {

@@ -66,7 +66,7 @@ private:
         std::array<uint32_t, kIds> due_by_id{};
         std::vector<Claim> targets;
         std::vector<Claim> sources;
-        std::vector<Transfer*> writes;         ///< Acknowledged ones, which hold claims elsewhere.
+        std::vector<Transfer*> writes;  ///< Acknowledged ones, which hold claims elsewhere.
     };
 
     [[nodiscard]] Request parse(const Buffer& buffer) const;

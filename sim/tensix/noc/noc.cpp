@@ -20,11 +20,17 @@ constexpr uint32_t kWayBits = 14;
 constexpr uint64_t kPageBytes = 2048;
 constexpr size_t kBuckets = 4093;
 
-uint64_t dram_start(const Transfer& transfer) { return uint64_t{transfer.remote.index} << 40 | transfer.address; }
+uint64_t dram_start(const Transfer& transfer) {
+    return uint64_t{transfer.remote.index} << 40 | transfer.address;
+}
 
-size_t niu_index(const Transfer& transfer) { return size_t{transfer.core} * kNocs + transfer.noc; }
+size_t niu_index(const Transfer& transfer) {
+    return size_t{transfer.core} * kNocs + transfer.noc;
+}
 
-Granules remote_granules(const Transfer& transfer) { return {static_cast<uint32_t>(transfer.address), transfer.bytes}; }
+Granules remote_granules(const Transfer& transfer) {
+    return {static_cast<uint32_t>(transfer.address), transfer.bytes};
+}
 
 bool share_channel(const Transfer& a, const Transfer& b) {
     return a.channel != kAnyChannel && a.channel == b.channel && niu_index(a) == niu_index(b);
@@ -42,7 +48,9 @@ void at_receiver(const Core& core, Access access) {
 
 }  // namespace
 
-Noc::Noc(Chip& chip) : chip_(chip) { reset(); }
+Noc::Noc(Chip& chip) : chip_(chip) {
+    reset();
+}
 
 void Noc::reset() {
     transfers_.clear();
@@ -273,7 +281,8 @@ void Noc::claim_destination(Transfer& transfer) {
     for (const uint8_t index : transfer.receivers) {
         if (index != transfer.core || transfer.address != transfer.local) {
             Core& core = chip_.core(index);
-            at_receiver(core, [&] { core.l1().claim(granules.start, granules.bytes, L1::Access::Write, "a NoC write"); });
+            at_receiver(core,
+                        [&] { core.l1().claim(granules.start, granules.bytes, L1::Access::Write, "a NoC write"); });
             transfer.claims[index] = true;
         }
     }
@@ -320,15 +329,18 @@ void Noc::check_dram_read(const Transfer& read) {
             const Transfer& writer = *write.transfer;
             if (write.start < end && start < write.end &&
                 !(share_channel(writer, read) && writer.remote.place == read.remote.place)) {
-                hazard("a NoC read of {} bytes at {:#x} in DRAM bank {} overlaps a write that nothing has waited for, "
-                       "of {} bytes at {:#x} by {}",
-                       read.bytes, read.address, read.remote.index, writer.bytes, writer.address,
-                       chip_.core(writer.core).name(writer.riscv, writer.pc));
+                hazard(
+                    "a NoC read of {} bytes at {:#x} in DRAM bank {} overlaps a write that nothing has waited for, "
+                    "of {} bytes at {:#x} by {}",
+                    read.bytes, read.address, read.remote.index, writer.bytes, writer.address,
+                    chip_.core(writer.core).name(writer.riscv, writer.pc));
             }
         }
     }
 }
 
-std::vector<Noc::DramWrite>& Noc::bucket(uint64_t page) { return dram_writes_[page % kBuckets]; }
+std::vector<Noc::DramWrite>& Noc::bucket(uint64_t page) {
+    return dram_writes_[page % kBuckets];
+}
 
 }  // namespace npu::sim::tensix

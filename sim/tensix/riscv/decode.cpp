@@ -32,7 +32,9 @@ constexpr Operation kAlternate[] = {Sub, Illegal, Illegal, Illegal, Illegal, Sra
 constexpr Operation kMultiplies[] = {Mul, Mulh, Mulhsu, Mulhu, Div, Divu, Rem, Remu};
 constexpr uint32_t kAlternateFunct7 = 0x20;
 
-uint32_t field(uint32_t word, uint32_t first, uint32_t count) { return word >> first & ((1U << count) - 1); }
+uint32_t field(uint32_t word, uint32_t first, uint32_t count) {
+    return word >> first & ((1U << count) - 1);
+}
 
 Operation on_registers(uint32_t funct3, uint32_t funct7) {
     switch (funct7) {
@@ -101,8 +103,8 @@ bool only_polls(const Instruction* first, const Instruction* last) {
 }
 
 uint32_t count_loads(const Instruction* first, const Instruction* last) {
-    return static_cast<uint32_t>(
-        std::count_if(first, last + 1, [](const Instruction& at) { return at.operation >= Lb && at.operation <= Lhu; }));
+    return static_cast<uint32_t>(std::count_if(
+        first, last + 1, [](const Instruction& at) { return at.operation >= Lb && at.operation <= Lhu; }));
 }
 
 }  // namespace npu::sim::tensix

@@ -52,7 +52,7 @@ private:
 
 struct Hart {
     enum class State : uint8_t {
-        Held,     ///< In reset.
+        Held,  ///< In reset.
         Ready,
         Polling,  ///< Asleep until a word in `watched` changes.
         Blocked,  ///< Until another RISC-V gives the coprocessor an instruction.

@@ -11,9 +11,15 @@
 namespace npu::sim::tensix {
 namespace {
 
-int32_t as_signed(uint32_t value) { return static_cast<int32_t>(value); }
-uint32_t high_half(int64_t product) { return static_cast<uint32_t>(static_cast<uint64_t>(product) >> 32); }
-uint32_t magnitude(uint32_t value) { return as_signed(value) < 0 ? 0 - value : value; }
+int32_t as_signed(uint32_t value) {
+    return static_cast<int32_t>(value);
+}
+uint32_t high_half(int64_t product) {
+    return static_cast<uint32_t>(static_cast<uint64_t>(product) >> 32);
+}
+uint32_t magnitude(uint32_t value) {
+    return as_signed(value) < 0 ? 0 - value : value;
+}
 
 // In 64 bits, the one quotient that overflows wraps as RISC-V wants it to.
 uint32_t signed_quotient(uint32_t a, uint32_t b) {
