@@ -1,6 +1,6 @@
 # Builds an image for each chip from every source below this folder, and embeds it with its table of marked waits.
 file(GLOB_RECURSE own CONFIGURE_DEPENDS *.cpp)
-set(portable formats/decode.cpp formats/encode.cpp formats/rows.cpp math/functions.cpp)
+set(portable formats/decode.cpp formats/encode.cpp formats/rows.cpp math/functions.cpp ops/rope.cpp)
 list(TRANSFORM portable PREPEND ${PROJECT_SOURCE_DIR}/src/kernels/)
 
 # Compressed instructions would be decoded as Tensix instructions.

@@ -5,6 +5,7 @@ namespace npu::tensix::device {
 
 void run_task(const Task& task) {
     switch (task.family) {
+    case Family::Rows: run_rows(task); break;
     default: break;
     }
 }

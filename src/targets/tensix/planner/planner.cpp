@@ -20,6 +20,15 @@ FamilyPlanner planner_of(Op op) {
     case Op::GetRows:
     case Op::SetRows:
     case Op::Im2col: return {can_plan_move, plan_move};
+    case Op::Binary:
+    case Op::Unary:
+    case Op::Scale:
+    case Op::Clamp:
+    case Op::Glu:
+    case Op::Norm:
+    case Op::SumRows:
+    case Op::SoftMax:
+    case Op::Rope: return {can_plan_rows, plan_rows};
     default: return {};
     }
 }
