@@ -22,7 +22,9 @@ public:
 
     struct Options {
         bool blackhole = true;
-        uint64_t seed = 0;  ///< Of the units' random delays. With 0 there are none.
+        uint64_t seed = 0;           ///< Of the units' random delays. With 0 there are none.
+        bool broken_matrix = false;  ///< A defect, for tests of diagnostics: MVMUL adds nothing.
+        bool portable = false;       ///< Leaves the host's AVX2 unused. Results are the same.
     };
 
     struct Counters {
@@ -53,11 +55,15 @@ public:
     /// As at power-on: nothing is queued, and no configuration counts as written. The counters stay.
     void reset();
 
-    [[nodiscard]] const Counters& counters() const;
+    [[nodiscard]] const Counters& counters() const { return counters_; }
 
 private:
     class Frontend;
-    std::unique_ptr<Frontend> frontend_;
+
+    Options options_;
+    L1& l1_;
+    Counters counters_;
+    std::unique_ptr<Frontend> frontend_;  ///< Made for the first instruction, since most runs leave cores idle.
 };
 
 }  // namespace npu::sim::tensix

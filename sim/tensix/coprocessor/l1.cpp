@@ -142,6 +142,12 @@ void L1::retire(const Finished& finished) {
     }
 }
 
+void L1::restart_epochs() {
+    rebase(base_ + kEpochs);
+    base_ = 0;
+    retired_ = {};
+}
+
 /// Uses from before `base`, two million waits ago, count as over.
 void L1::rebase(uint64_t base) {
     for (uint32_t granule = 0, end = end_granule(0, size_); granule < end; ++granule) {
