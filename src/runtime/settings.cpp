@@ -103,6 +103,32 @@ bool set_hexagon_board(Settings& settings, std::string_view value) {
     return is_one_of(settings.hexagon_board, kHexagonBoards);
 }
 
+bool set_tenstorrent_grid(Settings& settings, std::string_view value) {
+    const std::string text = to_lower(trim(value));
+    const size_t cross = text.find('x');
+    settings.tenstorrent_columns = parse_number(text.substr(0, cross)).value_or(0);
+    settings.tenstorrent_rows = cross == std::string::npos ? 0 : parse_number(text.substr(cross + 1)).value_or(0);
+    return settings.tenstorrent_columns != 0 && settings.tenstorrent_rows != 0;
+}
+
+bool set_tenstorrent_card(Settings& settings, std::string_view value) {
+    settings.tenstorrent_card = to_lower(trim(value));
+    return is_one_of(settings.tenstorrent_card, kTenstorrentCards);
+}
+
+bool set_tenstorrent_harvested(Settings& settings, std::string_view value) {
+    constexpr uint32_t kMostLines = 14;
+    uint32_t& lines = settings.tenstorrent_harvested.emplace(0);
+    for (const std::string& piece : split(value, ',')) {
+        const uint32_t line = parse_number(piece).value_or(kMostLines);
+        if (line >= kMostLines) {
+            return to_lower(trim(value)) == "none";
+        }
+        lines |= 1U << line;
+    }
+    return lines != 0;
+}
+
 constexpr std::string_view kHexagonDevices = "0 to 16, or different names such as HTP0:0, with commas between";
 
 constexpr auto kDeclarations = std::to_array<SettingDeclaration>({
@@ -151,6 +177,19 @@ constexpr auto kDeclarations = std::to_array<SettingDeclaration>({
     {"GGML_NPU_HEXAGON_SIM", "options, with commas between", "none",
      "The Hexagon simulator's faults and counters, which hexagon-simulator.md lists.",
      set_text<&Settings::hexagon_sim>},
+    {"GGML_NPU_TT_GRID", "COLUMNSxROWS, such as 4x2", "every core", "The most cores that a TT device uses.",
+     set_tenstorrent_grid},
+    {"GGML_NPU_TT_MIB", "1 to 4294967295", "all of it", "The most DRAM that a TT device uses.",
+     set_number<&Settings::tenstorrent_mebibytes, 1, UINT32_MAX>},
+    {"GGML_NPU_TT_CARD", kTenstorrentCards, "p150", "The card that TT0@sim plays. The last two are refused.",
+     set_tenstorrent_card},
+    {"GGML_NPU_TT_HARVESTED", "numbers from 0 to 13, with commas between, or none", "as many as the card has",
+     "The columns of cores that a simulated Blackhole lacks, or the rows, up to 9, of a Wormhole.",
+     set_tenstorrent_harvested},
+    {"GGML_NPU_TT_SEED", "0 to 4294967295", "0", "Decides the random delays of TT0@sim. 0 gives none.",
+     set_number<&Settings::tenstorrent_seed, 0, UINT32_MAX>},
+    {"GGML_NPU_TT_TIMING", "0, 1", "0", "Runs the timing model of TT0@sim.", set_switch<&Settings::tenstorrent_timing>},
+    {"GGML_NPU_TTSIM", "a file", "none", "The vendor's libttsim.so, for TT0@ttsim.", set_text<&Settings::ttsim>},
 });
 
 void report_unknown(std::string_view name) {

@@ -14,6 +14,7 @@
 namespace npu {
 
 inline constexpr uint32_t kMostHexagonSessions = 16;
+inline constexpr std::string_view kTenstorrentCards = "p100a, p150, n150, n300, grayskull, unknown";
 
 struct HexagonDevices {
     std::vector<std::pair<uint32_t, std::optional<uint32_t>>> names;  // the numbers before and after the colon
@@ -46,6 +47,15 @@ struct Settings {
     uint32_t hexagon_session_mebibytes = 0;  // 0 leaves it to the chip's generation
     std::string hexagon_board;
     std::string hexagon_sim;
+
+    uint32_t tenstorrent_columns = 0;  // these three are upper limits, or 0 for none
+    uint32_t tenstorrent_rows = 0;
+    uint32_t tenstorrent_mebibytes = 0;
+    std::string tenstorrent_card = "p150";
+    std::optional<uint32_t> tenstorrent_harvested;  // a bit for each line of cores
+    uint32_t tenstorrent_seed = 0;
+    bool tenstorrent_timing = false;
+    std::string ttsim;
 };
 
 struct SettingDeclaration {

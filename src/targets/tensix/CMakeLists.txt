@@ -1,8 +1,5 @@
 add_subdirectory(device)
 
-if(NOT TARGET npu-sim-tensix OR NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/driver.cpp)
-  return()
-endif()
 file(GLOB sources CONFIGURE_DEPENDS *.cpp card/*.cpp planner/*.cpp)
 add_library(npu-tensix-target OBJECT ${sources})
 target_link_libraries(npu-tensix-target PUBLIC npu-runtime npu-sim-tensix ${CMAKE_DL_LIBS})

@@ -4,9 +4,9 @@ SECTIONS {
   .image 0 : {
     KEEP(*(.text.enter)) *(.text .text.*)
     *(.rodata .rodata.* .srodata .srodata.* .data .data.* .sdata .sdata.* .bss .bss.* .sbss .sbss.*)
-    LONG(0) . = ALIGN(64);
+    . = ALIGN(64);
   }
-  .waits 0x10000000 : { LONG(0) LONG(0) KEEP(*(.waits .waits.*)) }
+  .waits 0 (INFO) : { KEEP(*(.waits .waits.*)) }
   .init_array : { KEEP(*(.init_array .init_array.*)) }
   /DISCARD/ : { *(.comment .eh_frame .note*) }
 }

@@ -18,6 +18,9 @@ inline constexpr uint32_t kMostLines = 16;
 inline constexpr uint32_t kNocs = 2;
 inline constexpr uint32_t kFlags = 16;
 
+/// What a core shows in `Control::started`. No other software is likely to leave it there.
+inline constexpr uint32_t kStarted = 0x6E707531;
+
 enum class Role : uint32_t {
     Feeder,    ///< BRISC, which has NoC 1.
     Unpacker,  ///< TRISC0.
@@ -57,7 +60,7 @@ struct alignas(16) Setup {
     uint64_t host_memory;  ///< The pinned pages, as that tile addresses them.
 };
 
-/// The host's order to core 0. The order is given when `number` changes.
+/// The host's order to core 0. It is given by counting `number` up, from 1 after boot.
 struct alignas(16) Launch {
     uint64_t tasks;  ///< In DRAM, on a 64-byte boundary.
     uint32_t task_count;

@@ -23,7 +23,7 @@ struct Rectangle {
     uint32_t last_row;
 };
 
-/// From DRAM. It costs about 35 instructions, and 20 for each further page.
+/// From DRAM. It costs about 40 instructions, and 25 for each further page.
 void read(uint32_t to, uint64_t from, uint32_t bytes, uint32_t tag = 0);
 /// Waits for the reads with this tag only.
 void wait_for_reads(uint32_t tag = 0);

@@ -66,6 +66,16 @@ NPU_INLINE void wait_for_register(uint32_t address, uint32_t value) {
                  : "memory");
 }
 
+/// As that, for zero, in the fewest instructions.
+template <Wait Kind, uint32_t Offset>
+NPU_INLINE void wait_for_zero(const volatile uint32_t* registers) {
+    uint32_t seen = 0;
+    asm volatile("1: lw %[seen], %[offset](%[base])\n9: bnez %[seen], 1b" NPU_TENSIX_MARK(kind)
+                 : [seen] "=&r"(seen)
+                 : [base] "r"(registers), [offset] "i"(Offset), [kind] "i"(Kind)
+                 : "memory");
+}
+
 /// Polls a count in L1 until it has reached `value`. It may wrap around.
 template <Wait Kind>
 NPU_INLINE void wait_for_count(const volatile uint32_t& count, uint32_t value) {

@@ -1,0 +1,62 @@
+// The seam between our code and a chip: an open /dev/tenstorrent/N, or a simulator in its place.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "runtime/target.h"
+
+namespace npu::sim::tensix {
+class Simulator;
+}
+
+namespace npu::tensix {
+
+/// Calls take turns. A failure is an Error, unless a function says otherwise.
+class Port {
+public:
+    Port() = default;
+    Port(const Port&) = delete;
+    Port& operator=(const Port&) = delete;
+    virtual ~Port() = default;
+
+    /// "chip", "sim" or "ttsim".
+    [[nodiscard]] virtual std::string_view transport() const = 0;
+
+    /// An ioctl of protocol.h. Returns 0 or an errno.
+    [[nodiscard]] virtual int control(uint32_t request, void* argument) = 0;
+
+    /// Makes a window's bytes reachable, by their offsets for mmap.
+    virtual void map(uint64_t /*offset*/, uint64_t /*size*/) {}
+    /// Reads whole, aligned words.
+    virtual void read(uint64_t offset, Bytes data) = 0;
+    virtual void write(uint64_t offset, ConstBytes data) = 0;
+
+    /// Lets a simulated chip run for some milliseconds. An Error says that it has done something forbidden. Returns
+    /// false if it is known that nothing more will happen.
+    virtual bool advance() { return true; }
+    /// After that: what the chip waits for.
+    [[nodiscard]] virtual std::string why_still() const { return {}; }
+
+    /// Closes the device, which frees its windows and pinned pages, and opens it again, as a reset demands. Returns
+    /// false if it is not back yet.
+    virtual bool reopen() = 0;
+
+    template <class Request>
+    [[nodiscard]] int control(Request& request) {
+        return control(Request::kRequest, &request);
+    }
+};
+
+/// Throws std::system_error, with EBUSY if another process of ours has the card.
+std::unique_ptr<Port> open_device_port(const std::filesystem::path& node);
+
+std::unique_ptr<Port> open_simulator_port(std::shared_ptr<sim::tensix::Simulator> simulator);
+
+/// `library` is the vendor's libttsim.so, which is built for one kind of chip.
+std::unique_ptr<Port> open_ttsim_port(const std::filesystem::path& library);
+
+}  // namespace npu::tensix

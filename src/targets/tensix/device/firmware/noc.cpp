@@ -1,0 +1,261 @@
+// Turns transfers into NoC requests, and counts what must come back.
+#include "targets/tensix/device/firmware/noc.h"
+
+#include "targets/tensix/device/firmware/services.h"
+#include "targets/tensix/device/isa/waits.h"
+
+namespace npu::tensix::device::noc {
+namespace {
+
+constexpr niu::Layout kNiu = kIsBlackhole ? niu::kBlackhole : niu::kWormhole;
+constexpr uint32_t kPage = 1U << kPageShift;
+/// Writes have tags that no read has: a multicast leaves its tag's count of outstanding requests wrong.
+constexpr uint32_t kPostTag = 14, kWriteTag = 15;
+
+struct Initiator {
+    volatile uint32_t* registers;
+
+    NPU_INLINE void set(uint32_t offset, uint32_t value) const { registers[offset / sizeof(uint32_t)] = value; }
+    NPU_INLINE void wait_until_free() const { wait_for_zero<Wait::NocReady, kNiu.send>(registers); }
+};
+
+/// One RISC-V's use of a NoC. It lies in private RAM, which answers four times as fast as L1.
+struct Channel {
+    uint32_t number;
+    uint32_t counters;
+    Initiator reader;
+    Initiator writer;
+    uint32_t own_tile;  // tiles are shifted as the registers take them
+    uint32_t acknowledgements_due;
+    uint32_t answers_due;
+    uint32_t bank_count;
+    uint32_t bank_reciprocal;
+    uint32_t reads_left[kCourierTag + 1];  // before a tag's 8-bit counter could wrap
+    Bank banks[kMostBanks];
+};
+static_assert(kPrivateRam + sizeof(Channel) <= kPrivateGuard);
+
+NPU_INLINE Channel& channel() {
+    return *at<Channel>(kPrivateRam);
+}
+
+NPU_INLINE uint32_t tile_of(uint32_t column, uint32_t row) {
+    return (setup().column_tiles[column] | setup().row_tiles[row]) << kNiu.tile_shift;
+}
+
+NPU_INLINE void finish_reads(uint32_t tag) {
+    // Else the load of the counter could overtake the store that sent the last request.
+    channel().reader.wait_until_free();
+    wait_for_zero<Wait::NocReads, niu::kOutstanding>(&word_at(channel().counters) + tag);
+    channel().reads_left[tag] = niu::kMostOutstanding;
+}
+
+/// A byte of DRAM.
+struct Place {
+    uint32_t bank;
+    uint32_t offset;
+
+    NPU_INLINE explicit Place(uint64_t address) {
+        const auto page = static_cast<uint32_t>(address >> kPageShift);
+        // Exact, since a card has fewer than 2^32 / kMostBanks pages.
+        const auto stripe = static_cast<uint32_t>(uint64_t{page} * channel().bank_reciprocal >> 32);
+        bank = page - stripe * channel().bank_count;
+        offset = (stripe << kPageShift) + static_cast<uint32_t>(address) % kPage;
+    }
+
+    [[nodiscard]] NPU_INLINE uint32_t tile() const { return channel().banks[bank].tile; }
+    [[nodiscard]] NPU_INLINE uint32_t address() const { return channel().banks[bank].base + offset; }
+    [[nodiscard]] NPU_INLINE uint32_t left_in_page() const { return kPage - offset % kPage; }
+
+    NPU_INLINE void turn_page() {
+        offset -= offset % kPage;
+        if (++bank == channel().bank_count) {
+            bank = 0;
+            offset += kPage;
+        }
+    }
+};
+
+/// Calls `request(place, L1 address, bytes)` for each page that a transfer touches.
+template <class Request>
+NPU_INLINE void for_each_page(Place place, uint32_t l1, uint32_t bytes, Request request) {
+    while (bytes != 0) {
+        const uint32_t piece = bytes < place.left_in_page() ? bytes : place.left_in_page();
+        request(place, l1, piece);
+        l1 += piece;
+        bytes -= piece;
+        place.turn_page();
+    }
+}
+
+NPU_INLINE void read_in_page(Place from, uint32_t to, uint32_t bytes, uint32_t tag) {
+    const Initiator reader = channel().reader;
+    const uint32_t tile = from.tile();
+    const uint32_t address = from.address();
+    reader.wait_until_free();
+    reader.set(kNiu.from_tile, tile);
+    reader.set(niu::kFromLow, address);
+    reader.set(niu::kToLow, to);
+    reader.set(niu::kLength, bytes);
+    reader.set(niu::kTag, tag << niu::kTagShift);
+    reader.set(kNiu.send, 1);
+    if (--channel().reads_left[tag] == 0) [[unlikely]] {
+        finish_reads(tag);
+    }
+}
+
+/// Out of line, so that a read within one page saves no registers.
+[[gnu::noinline]] void read_pages(uint32_t to, Place from, uint32_t bytes, uint32_t tag) {
+    for_each_page(from, to, bytes,
+                  [tag](Place place, uint32_t l1, uint32_t piece) { read_in_page(place, l1, piece, tag); });
+}
+
+/// Its six stores push any earlier one to L1 out of the RISC-V's queue, which holds four (MemoryOrdering.md).
+NPU_INLINE void request(uint32_t kind, uint32_t from_tile, uint32_t from, uint32_t to_tile, uint32_t to,
+                        uint32_t length) {
+    const Initiator writer = channel().writer;
+    writer.wait_until_free();
+    writer.set(niu::kKind, kind);
+    writer.set(kNiu.from_tile, from_tile);
+    writer.set(niu::kFromLow, from);
+    writer.set(kNiu.to_tile, to_tile);
+    writer.set(niu::kToLow, to);
+    writer.set(niu::kLength, length);
+    writer.set(kNiu.send, 1);
+}
+
+void write_to_cores(uint32_t kind, uint32_t tiles, uint32_t receivers, uint32_t to, uint32_t from, uint32_t bytes) {
+    while (bytes != 0) {
+        const uint32_t piece = bytes < kNiu.largest_request ? bytes : kNiu.largest_request;
+        request(kind, channel().own_tile, from, tiles, to, piece);
+        channel().acknowledgements_due += receivers;
+        to += piece;
+        from += piece;
+        bytes -= piece;
+    }
+}
+
+/// A card keeps what its last user left in the registers.
+void clear(Initiator initiator) {
+    initiator.set(niu::kFromHigh, 0);
+    initiator.set(niu::kToHigh, 0);
+    if (kIsBlackhole) {
+        initiator.set(niu::kExclusion, 0);
+    }
+}
+
+}  // namespace
+
+void start(User user) {
+    Channel& self = channel();
+    const bool is_courier = user == User::Courier;
+    self.number = user == User::Leader ? 0 : 1;
+    self.counters = niu::kFirst + self.number * niu::kStride;
+    const uint32_t reader = self.counters + (is_courier ? 2 : 0) * kNiu.initiator_stride;
+    self.reader = {&word_at(reader)};
+    self.writer = {&word_at(reader + kNiu.initiator_stride)};
+    self.own_tile = tile_of(core().column, core().row);
+    self.acknowledgements_due = word_at(self.counters + niu::kWritesAcknowledged);
+    self.answers_due = word_at(self.counters + niu::kAtomicsAnswered);
+    self.bank_count = setup().bank_count;
+    self.bank_reciprocal = setup().bank_reciprocal;
+    for (uint32_t& left : self.reads_left) {
+        left = niu::kMostOutstanding;
+    }
+    for (uint32_t index = 0; index < self.bank_count; ++index) {
+        const Bank& bank = setup().banks[self.number][index];
+        self.banks[index] = {bank.tile << kNiu.tile_shift, bank.base};
+    }
+
+    if (!is_courier) {
+        word_at(self.counters + kNiu.clear_outstanding) = niu::kAllTags;
+    }
+    clear(self.reader);
+    self.reader.set(niu::kKind, niu::kRead);
+    self.reader.set(kNiu.to_tile, self.own_tile);
+    clear(self.writer);
+    self.writer.set(niu::kTag, (is_courier ? kPostTag : kWriteTag) << niu::kTagShift);
+    self.writer.set(kNiu.operand, 1);
+}
+
+uint32_t number() {
+    return channel().number;
+}
+
+void read(uint32_t to, uint64_t from, uint32_t bytes, uint32_t tag) {
+    const Place place(from);
+    if (bytes - 1 < place.left_in_page()) {  // not zero either
+        read_in_page(place, to, bytes, tag);
+    } else {
+        read_pages(to, place, bytes, tag);
+    }
+}
+
+void wait_for_reads(uint32_t tag) {
+    finish_reads(tag);
+    fence();
+}
+
+void wait_for_writes() {
+    wait_for_register<Wait::NocWrites>(channel().counters + niu::kWritesAcknowledged, channel().acknowledgements_due);
+    fence();  // a copy writes this core's L1
+}
+
+void write(uint64_t to, uint32_t from, uint32_t bytes) {
+    for_each_page(Place(to), from, bytes, [](Place place, uint32_t l1, uint32_t piece) {
+        request(niu::kWrite, channel().own_tile, l1, place.tile(), place.address(), piece);
+        ++channel().acknowledgements_due;
+    });
+}
+
+void copy(uint32_t to, uint32_t from, uint32_t bytes) {
+    write_to_cores(niu::kWrite, channel().own_tile, 1, to, from, bytes);
+}
+
+void send(uint32_t column, uint32_t row, uint32_t to, uint32_t from, uint32_t bytes) {
+    write_to_cores(niu::kWrite, tile_of(column, row), 1, to, from, bytes);
+}
+
+void multicast(const Rectangle& cores, uint32_t address, uint32_t bytes) {
+    const uint32_t columns = cores.last_column - cores.first_column + 1;
+    const uint32_t rows = cores.last_row - cores.first_row + 1;
+    const bool holds_sender = core().column - cores.first_column < columns && core().row - cores.first_row < rows;
+    const uint32_t receivers = columns * rows - (holds_sender ? 1 : 0);
+    if (receivers == 0) {
+        return;
+    }
+    // NoC 1 flows the other way, so it enters the rectangle at the opposite corner.
+    const uint32_t first = tile_of(cores.first_column, cores.first_row);
+    const uint32_t last = tile_of(cores.last_column, cores.last_row);
+    const uint32_t tiles = number() == 0 ? first << niu::kFirstTileShift | last : last << niu::kFirstTileShift | first;
+    write_to_cores(niu::kMulticast, tiles, receivers, address, address, bytes);
+}
+
+void increment(uint32_t column, uint32_t row, uint32_t flag) {
+    request(niu::kAtomic, tile_of(column, row), flag, channel().own_tile,
+            address_of(&control().atomic_results[number()]), niu::kAddToWord);
+    ++channel().answers_due;
+}
+
+void wait_for_increments() {
+    wait_for_register<Wait::NocWrites>(channel().counters + niu::kAtomicsAnswered, channel().answers_due);
+}
+
+void post_to_host(uint32_t offset, uint32_t from, uint32_t bytes) {
+    const uint64_t to = setup().host_memory + offset;
+    const auto high = static_cast<uint32_t>(to >> 32);
+    const uint32_t tile = setup().host_tile << kNiu.tile_shift;
+    if (kIsBlackhole) {
+        channel().writer.wait_until_free();
+        channel().writer.set(niu::kToHigh, high);
+    }
+    request(niu::kPostedWrite, channel().own_tile, from, kIsBlackhole ? tile : tile | high, static_cast<uint32_t>(to),
+            bytes);
+}
+
+void wait_for_posts() {
+    channel().writer.wait_until_free();
+    wait_for_register<Wait::NocWrites>(channel().counters + niu::kOutgoing + kPostTag * sizeof(uint32_t), 0);
+}
+
+}  // namespace npu::tensix::device::noc
