@@ -2,6 +2,7 @@
 #include "targets/tensix/target.h"
 
 #include <bit>
+#include <utility>
 
 #include "runtime/error.h"
 #include "targets/tensix/weights.h"
@@ -92,6 +93,7 @@ void CardTarget::bring_up_to_date(Program& program) {
         return;
     }
     Placement placement = place_program(ranges, program.bound.commands, program.bound.views, program.sites);
+    uncounted_weight_bytes_ += placement.weight_bytes_tiled;
     if (!is_on_card || !placement.has_tilings_of(program.placement)) {
         upload(program, placement);
     }
@@ -126,7 +128,9 @@ Outcome CardTarget::run(Executable& executable, const RunOptions& /*options*/) {
     auto& program = dynamic_cast<Program&>(executable);
     const std::scoped_lock lock(mutex_);
     bring_up_to_date(program);
-    return card().run(program.tasks->address(), static_cast<uint32_t>(program.tasks->size() / sizeof(Task)));
+    Outcome outcome = card().run(program.tasks->address(), static_cast<uint32_t>(program.tasks->size() / sizeof(Task)));
+    outcome.bytes_packed = std::exchange(uncounted_weight_bytes_, 0);
+    return outcome;
 }
 
 uint64_t CardTarget::progress() const {

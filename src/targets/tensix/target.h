@@ -49,6 +49,7 @@ private:
     std::mutex mutex_;  // held during a run, when no bytes may be tiled, and for what follows
     /// The largest so far. A program keeps the one that it was planned for.
     std::weak_ptr<CardMemory> workspace_;
+    uint64_t uncounted_weight_bytes_ = 0;  // tiled since the last run
 };
 
 }  // namespace npu::tensix
