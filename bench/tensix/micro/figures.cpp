@@ -61,6 +61,7 @@ enum Opcode : uint32_t {
     kScalarNop = 0x60U << 24,
     kVectorMultiplyAdd = 0x84U << 24,
     kVectorEnable = 0x8AU << 24,
+    kVectorConfigure = 0x91U << 24,
     kStall = 0xA2U << 24,
     kWriteShared = 0xB0U << 24,
     kWriteOwn = 0xB2U << 24,
@@ -168,7 +169,7 @@ double vector_lanes_a_cycle(Card card) {
     constexpr uint32_t kTimes = 128;
     Board board(timed(card));
     Program program = board.program(board.core(0, 0));
-    program.tensix(kVectorEnable | 0x300A).tensix(kReplay | kReplayed << 4 | 1);
+    program.tensix(kVectorEnable | 0x300A).tensix(kVectorConfigure | 0xF1).tensix(kReplay | kReplayed << 4 | 1);
     for (uint32_t i = 0; i < kReplayed; ++i) {
         program.tensix(kVectorMultiplyAdd | 10 << 16 | 10 << 12 | 9 << 8 | i % 4 << 4);
     }

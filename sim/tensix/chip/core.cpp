@@ -41,6 +41,7 @@ constexpr uint8_t kRubbish = 0xA5;
 Coprocessor::Options coprocessor_options(const Chip& chip, uint32_t index) {
     Coprocessor::Options options;
     options.blackhole = chip.architecture().blackhole;
+    options.broken_matrix = chip.options().defect == Defect::Matrix;
     options.seed = chip.options().seed == 0 ? 0 : (chip.options().seed << 8 | index) | uint64_t{1} << 63;
     return options;
 }

@@ -220,7 +220,8 @@ TEST(TensixRiscv, RandomWordsNeverHarmTheHost) {
             program.word((test::below(UINT32_MAX) & ~0x7FU) | test::one_of({0x03U, 0x13U, 0x23U, 0x63U, 0x67U, 0x6FU}));
         }
         board.start(program);
-        RC_ASSERT((board.simulator().advance(1000) == State::Faulted) == !board.simulator().fault().empty());
+        const bool faulted = board.simulator().advance(1000) == State::Faulted;
+        RC_ASSERT(faulted == board.simulator().fault().starts_with("core ("));
     });
 }
 
@@ -297,7 +298,7 @@ TEST(TensixTiming, SmallProgramsReachThePublishedFigures) {
     for (const Card card : {Card::P100a, Card::P150, Card::N150, Card::N300}) {
         for (const Figure& figure : figures(card)) {
             // The publication does not say which cores its random choice took.
-            const double share = figure.given ? 0.03 : 0.25;
+            const double share = figure.given ? 0.03 : 0.10;
             EXPECT_NEAR(figure.modelled, figure.published, share * figure.published) << figure.name;
         }
     }
