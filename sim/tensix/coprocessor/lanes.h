@@ -42,7 +42,7 @@ NPU_LANES_INLINE void store(void* to, Vector value) {
 }
 
 NPU_LANES_INLINE Words splat(uint32_t value) {
-    return Words{} + value;
+    return Words{value, value, value, value, value, value, value, value};
 }
 
 template <class Vector>

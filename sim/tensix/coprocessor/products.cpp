@@ -52,7 +52,8 @@ NPU_LANES_INLINE void take_rows_apart(Factors<Rows>* factors, const Row* source,
             const Floats power = as<Floats>(as<Words>(real_scale + kBias) << kMantissaBits) * kNudge;
             factors->slices[0][row][half] = to_floats(slice_of<kIsA>(number, false)) * power;
             factors->slices[1][row][half] = to_floats(slice_of<kIsA>(number, true)) * power;
-            factors->exponents[row][half] = as<Words>(scale) << 16 | (as<Words>(scale) & 0xffff);
+            store(&factors->exponents[row][size_t{half} * kLanes],
+                  as<Words>(scale) << 16 | (as<Words>(scale) & 0xffff));
             farthest = larger(farthest, magnitude(real_scale));
             all_bits |= number;
         }
@@ -71,8 +72,9 @@ NPU_LANES_INLINE void take_rows_apart(Factors<Rows>* factors, const Row* source,
 NPU_LANES_INLINE void take_face_apart(FactorsA* factors, const Row* source, Format format) {
     take_rows_apart<kColumns>(factors, source, format);
     for (uint32_t row = 0; row < kColumns; ++row) {
-        const Words* halves = factors->exponents[row];
-        factors->row_exponents[row] = as<Shorts>((halves[0] & 0xffff) | halves[1] << 16);
+        const uint32_t* exponents = factors->exponents[row];
+        factors->row_exponents[row] =
+            as<Shorts>((load<Words>(exponents) & 0xffff) | load<Words>(exponents + kLanes) << 16);
     }
 }
 
@@ -87,8 +89,8 @@ struct RowSums {
 };
 
 /// A float of 1.5 * 2^23 units rounds whatever is added to it to whole units, and counts them in its low bits.
-NPU_LANES_INLINE RowSums sum_moderate(const Product& product, uint32_t row, uint32_t group) {
-    const auto* b_exponents = reinterpret_cast<const uint32_t*>(product.b->exponents[row]) + group * kGroup;
+NPU_LANES_INLINE RowSums sum_moderate(const Product& product, uint32_t row, size_t group) {
+    const uint32_t* b_exponents = product.b->exponents[row] + group * kGroup;
     const auto* b = reinterpret_cast<const float*>(product.b->slices[product.phase >> 1][row]) + group * kGroup;
     const auto* a = product.a->slices[product.phase & 1] + group * kGroup;
     const Shorts* a_exponents = product.a->row_exponents + group * kGroup;

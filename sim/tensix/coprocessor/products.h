@@ -16,7 +16,8 @@ using Shorts = int16_t __attribute__((vector_size(32)));
 template <uint32_t Rows>
 struct Factors {
     Floats slices[2][Rows][2];  ///< The high and the low bits of each number, at their exponent.
-    Words exponents[Rows][2];   ///< Less the bias, and far below any other for a zero. In both halves of a word.
+    uint32_t exponents[Rows]
+                      [kColumns];  ///< Less the bias, and far below any other for a zero. In both halves of a word.
     const Row* source;
     Format format;
     bool moderate;  ///< Whether all exponents are near enough to the bias for `slices` to hold.
