@@ -42,7 +42,7 @@ L1::L1(uint32_t size) : size_(size) {
         throw std::bad_alloc();
     }
     bytes_ = static_cast<uint8_t*>(mapped);
-    marks_ = static_cast<uint32_t*>(mapped) + size_t{end_granule(0, size)} * kGranule / sizeof(uint32_t);
+    marks_ = reinterpret_cast<uint32_t*>(bytes_ + size_t{end_granule(0, size)} * kGranule);
 }
 
 L1::~L1() {

@@ -55,6 +55,10 @@ NPU_LANES_INLINE Vector smaller(Vector a, Vector b) {
     return a < b ? a : b;
 }
 
+NPU_LANES_INLINE Words blend(Integers condition, Words yes, Words no) {
+    return condition < 0 ? yes : no;
+}
+
 NPU_LANES_INLINE Integers magnitude(Integers value) {
     return value < 0 ? -value : value;
 }

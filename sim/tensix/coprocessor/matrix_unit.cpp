@@ -179,7 +179,7 @@ void MatrixUnit::set_counters(Thread& thread, uint32_t instruction) {
     release_banks(thread, instruction);
 }
 
-void MatrixUnit::add_to_counters(Thread& thread, uint32_t instruction) {
+void MatrixUnit::add_to_counters(Thread& thread, uint32_t instruction) const {
     thread.stall_until(free_);
     thread.rwc_sources[0].step(field(instruction, 6, 4), false, false, kSourceRows);
     thread.rwc_sources[1].step(field(instruction, 10, 4), false, false, kSourceRows);

@@ -16,7 +16,7 @@ public:
 
     void clear_dst(Thread& thread, uint32_t instruction);
     void set_counters(Thread& thread, uint32_t instruction);
-    void add_to_counters(Thread& thread, uint32_t instruction);
+    void add_to_counters(Thread& thread, uint32_t instruction) const;
 
 private:
     [[nodiscard]] Source::Bank& bank(unsigned which) const;

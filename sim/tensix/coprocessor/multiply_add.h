@@ -46,7 +46,8 @@ NPU_LANES_INLINE Words with_infinities(Words plain, Words a, Words b, Words c) {
         // The adder's mantissa shows through.
         nan = (invalid ? product_sign : c & kSign) | kExponent | 1 | (plain & kMantissa);
     }
-    const Words ranged = c_top ? c : (huge ? product_sign | kExponent : plain);
+    const Words overflowed = huge ? product_sign | kExponent : plain;
+    const Words ranged = c_top ? c : overflowed;
     return (invalid | c_nan) ? nan : ranged;
 }
 
@@ -79,7 +80,7 @@ NPU_LANES_INLINE Words in_range(Words a, Words b, Words c) {
     rest = exponent >= kTopExponent ? Integers{} + int32_t{kExponent} : rest;
 
     const Integers is_zero = (size == 0) | (rest < int32_t{kHiddenBit});
-    Words result = as<Words>(rest & ~is_zero);
+    auto result = as<Words>(rest & ~is_zero);
     if constexpr (Blackhole) {
         result |= (size == 0 ? (a ^ b) & c : as<Words>(total)) & kSign;
     } else {

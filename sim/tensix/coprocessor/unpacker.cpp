@@ -39,8 +39,8 @@ NPU_LANES_INLINE Words convert(const Unpackers::Setup& setup, const uint8_t* inp
     }
     case Format::Bf16: return __builtin_convertvector(load<Halves>(input), Words) << 16;
     case Format::Bfp8: {
-        const uint32_t low = load<uint32_t>(input);
-        const uint32_t high = load<uint32_t>(input + 4);
+        const auto low = load<uint32_t>(input);
+        const auto high = load<uint32_t>(input + 4);
         const Words spread = Words{low, low, low, low, high, high, high, high} >> Words{0, 8, 16, 24, 0, 8, 16, 24};
         return from_bfp8(spread & 0xff, shared_exponent);
     }

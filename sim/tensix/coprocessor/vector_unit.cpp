@@ -1,9 +1,8 @@
-// The vector unit's instructions, and the slot after those that take two cycles.
+// What each of the vector unit's instructions computes.
 #include "sim/tensix/coprocessor/vector_unit.h"
 
-#include <bit>
-
 #include "sim/tensix/coprocessor/multiply_add.h"
+#include "sim/tensix/coprocessor/vector_operands.h"
 
 // For the function that gives a part of a result.
 #define NPU_PART(...) [&](unsigned i) __attribute__((always_inline)) { return __VA_ARGS__; }
@@ -11,49 +10,19 @@
 namespace npu::sim::tensix {
 namespace {
 
-using Register = VectorUnit::Register;
-constexpr unsigned kParts = VectorUnit::kParts;
-
 // LReg.md
 constexpr unsigned kZero = 9, kOne = 10, kMinusOne = 11, kLastProgrammable = 14, kLaneNumbers = 15;
 constexpr uint32_t kRegister8 = 0x3f56'594b;
 constexpr uint32_t kFloatOne = 0x3f80'0000;
 
-constexpr uint32_t kFlagsBit = 1 << 16, kLaneConfigBit = 1 << 17;
 constexpr uint32_t kFp32Mode = 3, kInt32Mode = 4;
-constexpr uint64_t kLatency = 2;
-
-/// The fields that most instructions share.
-struct Fields {
-    explicit Fields(uint32_t word) : word(word) {}
-
-    [[nodiscard]] uint32_t mode() const { return field(word, 0, 4); }
-    [[nodiscard]] unsigned d() const { return field(word, 4, 4); }
-    [[nodiscard]] unsigned c() const { return field(word, 8, 4); }
-    [[nodiscard]] unsigned b() const { return field(word, 12, 4); }
-    [[nodiscard]] unsigned a() const { return field(word, 16, 4); }
-    [[nodiscard]] int32_t immediate() const { return static_cast<int32_t>(word << 8) >> 20; }
-    // Loads and stores have their own.
-    [[nodiscard]] unsigned moved() const { return field(word, 20, 4); }
-    [[nodiscard]] uint32_t format() const { return field(word, 16, 4); }
-
-    uint32_t word;
-};
 
 /// One instruction on its way through the unit.
-class Execution {
+class Execution : private Operands {
 public:
-    NPU_LANES_INLINE Execution(VectorUnit& unit, Thread& thread, uint32_t instruction)
-        : unit_(unit),
-          thread_(thread),
-          in_(instruction),
-          blackhole_(unit.backend.options.blackhole),
-          in_slot_(unit.late.thread == &thread && unit.late.number + 1 == thread.number) {}
+    using Operands::Operands;
 
     NPU_LANES_INLINE void run() {
-        if (in_slot_) {
-            enter_slot();
-        }
         switch (opcode_of(in_.word)) {
         case Opcode::SfpLoad: load_dst(); break;
         case Opcode::SfpStore: store_dst(); break;
@@ -84,81 +53,6 @@ public:
     }
 
 private:
-    void require_form(bool modelled) const {
-        if (!modelled) [[unlikely]] {
-            refuse("this mode or immediate is not modelled");
-        }
-    }
-
-    void require_defined(uint32_t bits) const {
-        const uint32_t missing = unit_.undefined & bits;
-        if (missing != 0) [[unlikely]] {
-            const int first = std::countr_zero(missing);
-            const char* state = (missing & kFlagsBit) != 0 ? "the lane flags (SFPENCC)" : "LaneConfig (SFPCONFIG)";
-            hazard("it uses {}, never written: a card would have its last user's value",
-                   first < 16 ? fmt::format("LReg {}", first) : state);
-        }
-    }
-
-    /// What may follow SFPSWAP and SFPSHFT2, whatever it reads. Their pages say so.
-    void enter_slot() {
-        const Opcode previous = unit_.late.opcode;
-        const Opcode opcode = opcode_of(in_.word);
-        if (opcode == Opcode::SfpNop || (previous != Opcode::SfpSwap && previous != Opcode::SfpShft2)) {
-            return;
-        }
-        if (previous == Opcode::SfpSwap || blackhole_) {
-            thread_.stall_until(unit_.late.time + kLatency);
-            in_slot_ = false;
-            return;
-        }
-        const bool is_simple = opcode >= Opcode::SfpDivP2 && opcode <= Opcode::SfpSetMan && opcode != Opcode::SfpSetCc;
-        if (is_simple || opcode == Opcode::SfpSetSgn || opcode == Opcode::SfpXor || opcode == Opcode::SfpCast) {
-            hazard("it may not come straight after SFPSHFT2: put an SFPNOP between");
-        }
-    }
-
-    /// Blackhole stalls for a result that is not ready, except for the reads that it does not notice (SFPMAD.md).
-    NPU_LANES_INLINE const Register& read(unsigned index, bool noticed = true) {
-        require_defined(1U << index);
-        if (in_slot_ && flag(unit_.late.written, index)) {
-            if (!blackhole_ || !noticed) {
-                hazard(
-                    "it reads LReg {}, which the instruction before takes two cycles to write: put an SFPNOP between",
-                    index);
-            }
-            thread_.stall_until(unit_.late.time + kLatency);
-            in_slot_ = false;
-        }
-        return unit_.registers[index];
-    }
-
-    void finish_late(uint32_t written) {
-        unit_.late = {&thread_, thread_.number, thread_.time, written, opcode_of(in_.word)};
-    }
-
-    template <class Part>
-    NPU_LANES_INLINE void write(unsigned index, Part part) {
-        require_defined(kFlagsBit | kLaneConfigBit);
-        Register& to = unit_.registers[index];
-        const bool all_enabled = unit_.all_enabled;
-#pragma GCC unroll 4
-        for (unsigned i = 0; i < kParts; ++i) {
-            const auto value = as<Words>(part(i));
-            to[i] = all_enabled ? value : (unit_.flags[i] ? value : to[i]);
-        }
-    }
-
-    /// Only lanes that are enabled get a new flag.
-    template <class Part>
-    NPU_LANES_INLINE void narrow_flags(Part part) {
-        require_defined(kFlagsBit);
-        for (unsigned i = 0; unit_.uses_flags && i < kParts; ++i) {
-            unit_.flags[i] &= part(i);
-        }
-        unit_.all_enabled = !unit_.uses_flags;
-    }
-
     /// Gives the first of four rows, with 2 added for their odd columns.
     NPU_LANES_INLINE uint32_t access_dst(bool writes) {
         const uint32_t address = thread_.dst_row(field(in_.word, 0, 10));
@@ -181,7 +75,7 @@ private:
 
     NPU_LANES_INLINE void store_dst() {
         require_form(in_.moved() <= kMinusOne);
-        require_defined(kFlagsBit | kLaneConfigBit);
+        require_defined(VectorUnit::kLaneState);
         const Register& from = read(in_.moved());
         const uint32_t address = access_dst(true);
         const Integers columns = Integers{0, 1, 0, 1, 0, 1, 0, 1} == static_cast<int32_t>(field(address, 1, 1));
@@ -198,8 +92,8 @@ private:
             }
             const Words value = in_.format() == kFp32Mode ? flushed(from[i]) : from[i];
             Words* halves = unit_.backend.dst.write((address & ~3U) + i).halves;
-            halves[0] = left ? __builtin_shufflevector(value, value, 0, 0, 1, 1, 2, 2, 3, 3) : halves[0];
-            halves[1] = right ? __builtin_shufflevector(value, value, 4, 4, 5, 5, 6, 6, 7, 7) : halves[1];
+            halves[0] = blend(left, __builtin_shufflevector(value, value, 0, 0, 1, 1, 2, 2, 3, 3), halves[0]);
+            halves[1] = blend(right, __builtin_shufflevector(value, value, 4, 4, 5, 5, 6, 6, 7, 7), halves[1]);
         }
         unit_.backend.dst_ready[address / Dst::kBlockRows] = thread_.time + kDstWriteCycles;
     }
@@ -294,11 +188,11 @@ private:
         Register c = read(in_.c(), always);
         Register d = read(in_.d(), always);
         for (unsigned i = 0; i < kParts; ++i) {
-            const Words old_c = c[i];
             const Integers both_negative = as<Integers>(c[i] & d[i]) >> 31;
             const Integers swaps = always ? ~Integers{} : (as<Integers>(c[i]) < as<Integers>(d[i])) ^ both_negative;
-            c[i] = swaps ? d[i] : old_c;
-            d[i] = swaps ? old_c : d[i];
+            const Words change = (c[i] ^ d[i]) & as<Words>(swaps);
+            c[i] ^= change;
+            d[i] ^= change;
         }
         if (in_.c() < VectorUnit::kWritable) {
             write(in_.c(), NPU_PART(c[i]));
@@ -330,7 +224,7 @@ private:
         constexpr unsigned kLaneConfig = 15;
         const unsigned target = in_.d();
         require_form(target >= kMinusOne && (in_.mode() == 0 || target == kMinusOne || target == kLaneConfig));
-        require_defined(kFlagsBit);
+        require_defined(VectorUnit::kFlagsBit);
         uint32_t value = target == kMinusOne ? kSign | kFloatOne : 0;
         if (in_.mode() == 0) {
             value = read(0, false)[0][0];
@@ -343,7 +237,7 @@ private:
         }
         if (target == kLaneConfig) {
             require_form(value == 0);
-            unit_.undefined &= ~kLaneConfigBit;
+            unit_.undefined &= ~VectorUnit::kLaneConfigBit;
         } else {
             unit_.registers[target].fill(splat(value));
             unit_.undefined &= ~(1U << target);
@@ -357,13 +251,13 @@ private:
             const bool set = mode == 0 || flag(in_.word, 13);
             if (mode == 10) {
                 unit_.uses_flags = flag(in_.word, 12);
-                unit_.undefined &= ~kFlagsBit;
+                unit_.undefined &= ~VectorUnit::kFlagsBit;
             }
             unit_.flags.fill(Integers{} - (set ? 1 : 0));
             unit_.all_enabled = set || !unit_.uses_flags;
             return;
         }
-        require_defined(kFlagsBit);
+        require_defined(VectorUnit::kFlagsBit);
         if (!unit_.uses_flags) {
             refuse("it is modelled only with the lane flags in use");
         }
@@ -470,12 +364,6 @@ private:
             narrow_flags(NPU_PART(result[i] != 32));
         }
     }
-
-    VectorUnit& unit_;
-    Thread& thread_;
-    const Fields in_;
-    const bool blackhole_;
-    bool in_slot_;  ///< The instruction before this one has another cycle to go.
 };
 
 NPU_LANES_INLINE void run(VectorUnit* unit, Thread* thread, uint32_t instruction) {
@@ -484,8 +372,8 @@ NPU_LANES_INLINE void run(VectorUnit* unit, Thread* thread, uint32_t instruction
 
 }  // namespace
 
-VectorUnit::VectorUnit(Backend& backend)
-    : backend(backend), undefined(kFlagsBit | kLaneConfigBit | ((2U << kLastProgrammable) - (1U << kMinusOne))) {
+VectorUnit::VectorUnit(Backend& backend) : backend(backend) {
+    undefined |= (2U << kLastProgrammable) - (1U << kMinusOne);
     // As in Dst, a NaN shows where a value from before power-on is used.
     for (unsigned index = 0; index < kWritable; ++index) {
         registers[index].fill(splat(kQuietNan));

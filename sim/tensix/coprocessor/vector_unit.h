@@ -8,6 +8,8 @@ namespace npu::sim::tensix {
 struct VectorUnit {
     static constexpr unsigned kParts = 4;
     static constexpr unsigned kWritable = 8;  ///< The other registers are constants.
+    static constexpr uint64_t kLatency = 2;
+    static constexpr uint32_t kFlagsBit = 1 << 16, kLaneConfigBit = 1 << 17, kLaneState = kFlagsBit | kLaneConfigBit;
     using Register = std::array<Words, kParts>;
 
     explicit VectorUnit(Backend& backend);
@@ -21,7 +23,7 @@ struct VectorUnit {
     bool all_enabled = true;  ///< It may be false even so.
 
     /// A bit for each register, and above them for the flags and LaneConfig.
-    uint32_t undefined;
+    uint32_t undefined = kLaneState;
 
     /// The last instruction that takes two cycles.
     struct Late {
