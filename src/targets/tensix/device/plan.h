@@ -52,6 +52,9 @@ struct Operand {
 
     [[nodiscard]] NPU_INLINE constexpr bool present() const { return shape[0] != 0; }
     [[nodiscard]] NPU_INLINE constexpr uint32_t rows() const { return shape[1] * shape[2] * shape[3]; }
+    [[nodiscard]] NPU_INLINE constexpr uint32_t row_number(uint32_t i1, uint32_t i2, uint32_t i3) const {
+        return (i3 * shape[2] + i2) * shape[1] + i1;
+    }
     /// From the first element to a row, in bytes.
     [[nodiscard]] NPU_INLINE constexpr uint64_t offset_of(uint32_t i1, uint32_t i2, uint32_t i3) const {
         return i1 * stride[1] + i2 * stride[2] + i3 * stride[3];

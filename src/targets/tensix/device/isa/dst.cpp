@@ -2,6 +2,7 @@
 #include "targets/tensix/device/isa/dst.h"
 
 #include "program/sizes.h"
+#include "targets/tensix/device/firmware/l1.h"
 
 namespace npu::tensix::device {
 namespace {
@@ -17,7 +18,7 @@ void store(void* to, Format format, uint32_t count, uint32_t row) {
     // Either way an instruction takes four rows: neighbours on Blackhole, and one of each quarter on Wormhole.
     const uint32_t groups = divide_up(count, kStoreUnit);
     wait_for_vector_unit();
-    set_up_packers({.address = l1_address(to),
+    set_up_packers({.address = address_of(to),
                     .format = format,
                     .accumulates = false,
                     .first_row = row,
@@ -34,7 +35,7 @@ void store(void* to, Format format, uint32_t count, uint32_t row) {
 
 void load_words(const void* from, uint32_t count, uint32_t row) {
     constexpr uint32_t kPiece = 512;  // the output's stride has 12 bits on Wormhole
-    set_up_unpacker_a({l1_address(from), Format::Fp32, kPiece, 1}, Format::Fp32, kPiece, UnpackTo::Dst, row);
+    set_up_unpacker_a({address_of(from), Format::Fp32, kPiece, 1}, Format::Fp32, kPiece, UnpackTo::Dst, row);
     issue<set_piece(kUnpacker, kPiece)>();
     for (; count >= kPiece; count -= kPiece) {
         issue<unpack(kUnpacker, kNextInput | kNextOutput)>();
@@ -49,7 +50,7 @@ void load_words(const void* from, uint32_t count, uint32_t row) {
 void load_halves(const void* from, uint32_t count, uint32_t row) {
     constexpr uint32_t kBankElements = 1024, kMovedRows = 8;
     set_up_matrix_unit(Format::Tf32, true);
-    set_up_unpacker_a({l1_address(from), Format::Bf16, kBankElements, 1}, Format::Bf16, 0, UnpackTo::Source);
+    set_up_unpacker_a({address_of(from), Format::Bf16, kBankElements, 1}, Format::Bf16, 0, UnpackTo::Source);
     while (count != 0) {
         const uint32_t piece = count < kBankElements ? count : kBankElements;
         issue(set_piece(kUnpacker, piece));

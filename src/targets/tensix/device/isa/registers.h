@@ -39,6 +39,7 @@ struct CoprocessorTable {
     UnpackerRegisters unpackers[2];
     uint32_t add_output_counters, output_steps, output_start, row_length;  // unpacker 0's
     uint32_t pack_strides;                                                 // two words: X and Y, then Z and W
+    uint32_t pack_output_strides, pack_output_base;
     uint32_t pack_reads, edge_rows, edge_mask, dst_access;
     uint32_t packer_count;
     PackerRegisters packers[4];
@@ -68,6 +69,8 @@ inline constexpr CoprocessorTable kBlackholeCoprocessor = {
     .output_start = 84,
     .row_length = 86,
     .pack_strides = 12,
+    .pack_output_strides = 14,
+    .pack_output_base = 17,
     .pack_reads = 18,
     .edge_rows = 20,
     .edge_mask = 24,
@@ -102,6 +105,8 @@ inline constexpr CoprocessorTable kWormholeCoprocessor = {
     .output_start = 72,
     .row_length = 74,
     .pack_strides = 8,
+    .pack_output_strides = kNoRegister,
+    .pack_output_base = kNoRegister,
     .pack_reads = 14,
     .edge_rows = 16,
     .edge_mask = 20,

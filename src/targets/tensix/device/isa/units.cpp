@@ -119,6 +119,8 @@ void start_coprocessor() {
     write_shared(kCoprocessor.add_output_counters, 1 << 8);
     write_shared(kCoprocessor.output_steps, 0);
     write_shared(kCoprocessor.pack_strides + 1, kDstRowElements * sizeof(float));
+    write_shared(kCoprocessor.pack_output_strides, 0);
+    write_shared(kCoprocessor.pack_output_base, 0);
     write_shared(kCoprocessor.pack_reads, 1);  // 32 bits an element
     write_shared(kCoprocessor.edge_rows, 0);
     write_shared(kCoprocessor.edge_mask, 0xffff);

@@ -3,24 +3,10 @@
 
 #include <stdint.h>
 
+#include "targets/tensix/device/isa/formats.h"
 #include "targets/tensix/device/isa/waits.h"
 
 namespace npu::tensix::device {
-
-/// As the coprocessor numbers them.
-enum class Format : uint8_t { Fp32 = 0, Fp16 = 1, Tf32 = 4, Bf16 = 5, Bfp8 = 6 };
-
-NPU_INLINE constexpr uint32_t bytes_of(Format format) {
-    return 4U >> (static_cast<uint32_t>(format) & 3);
-}
-
-/// Dst has rows of 16 elements, each of 32 bits.
-inline constexpr uint32_t kDstRows = 512;
-inline constexpr uint32_t kDstRowElements = 16;
-
-NPU_INLINE uint32_t l1_address(const volatile void* pointer) {
-    return static_cast<uint32_t>(reinterpret_cast<uintptr_t>(pointer));
-}
 
 /// Sets the registers that never change. A card keeps those of its last user. The leader calls it once.
 void start_coprocessor();

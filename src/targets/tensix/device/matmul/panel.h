@@ -1,0 +1,39 @@
+// A part of a matrix in L1, in a form that an unpacker reads. The host's planner includes it too.
+#pragma once
+
+#include "targets/tensix/device/isa/formats.h"
+#include "targets/tensix/device/plan.h"
+
+namespace npu::tensix::device {
+
+enum class Form : uint8_t {
+    Rows,   // the unpacker makes faces of them, a row at a time
+    Faces,  // band by band. BFP8 has all its exponents first.
+};
+
+/// Of a panel of faces, by the 16 bits that an unpacker has for the length of a band.
+inline constexpr uint32_t kWidestPanel = 4032;
+
+struct Panel {
+    uint32_t address;
+    Format format;
+    Form form;
+    uint32_t width;  // in elements: a multiple of 16, and for BFP8 of 64
+    uint32_t bands;
+
+    /// Those of BFP8's exponents.
+    [[nodiscard]] NPU_INLINE constexpr uint32_t leading_bytes() const {
+        return format == Format::Bfp8 ? bands * width : 0;
+    }
+    [[nodiscard]] NPU_INLINE constexpr uint32_t row_bytes() const { return width * bytes_of(format); }
+    [[nodiscard]] NPU_INLINE constexpr uint32_t band_bytes() const { return kFaceSide * row_bytes(); }
+    [[nodiscard]] NPU_INLINE constexpr uint32_t bytes() const { return leading_bytes() + bands * band_bytes(); }
+};
+
+/// The most rows that the matrix unit takes at once against so many bands, in `dst_rows` of Dst.
+NPU_INLINE constexpr uint32_t rows_of_block(uint32_t bands, uint32_t dst_rows) {
+    const uint32_t fitting = dst_rows / bands / kRowsAtOnce * kRowsAtOnce;
+    return fitting < kSourceRows ? fitting : kSourceRows;
+}
+
+}  // namespace npu::tensix::device
