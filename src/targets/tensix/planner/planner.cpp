@@ -29,6 +29,8 @@ FamilyPlanner planner_of(Op op) {
     case Op::SumRows:
     case Op::SoftMax:
     case Op::Rope: return {can_plan_rows, plan_rows};
+    case Op::MatMul: return {can_plan_matmul, plan_matmul};
+    case Op::Attention: return {can_plan_attention, plan_attention};
     default: return {};
     }
 }

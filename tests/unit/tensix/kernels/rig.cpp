@@ -1,6 +1,8 @@
 // The rig, and the tests that every case goes through.
 #include "unit/tensix/kernels/rig.h"
 
+#include <fmt/format.h>
+
 #include <cmath>
 #include <cstdlib>
 #include <map>
