@@ -1,4 +1,5 @@
-// Models products at whisper-large's shapes, and prints their share of the matrix units' or DRAM's peak as a Markdown table.
+// Models products at whisper-large's shapes, and prints their share of the matrix units' or DRAM's peak as a Markdown
+// table.
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
@@ -67,7 +68,8 @@ int main(int argc, char** argv) try {
         {"p100a", Card::P100a}, {"p150", Card::P150}, {"n150", Card::N150}, {"n300", Card::N300}};
     std::vector<std::string> cards = {"p150", "n150"};
     std::vector<size_t> only;
-    CLI::App options("F16 weights and F32 inputs. For N = 1 the share is of DRAM's peak, and counts the weights alone.");
+    CLI::App options(
+        "F16 weights and F32 inputs. For N = 1 the share is of DRAM's peak, and counts the weights alone.");
     options.add_option("--cards", cards)->check(CLI::IsMember(known));
     options.add_option("--only", only, "Rows of the table, from 0");
     CLI11_PARSE(options, argc, argv);

@@ -75,8 +75,8 @@ void plan_attention(Builder& builder, Task task) {
     std::swap(task.destination.shape[1], task.destination.shape[2]);
     std::swap(task.destination.stride[1], task.destination.stride[2]);
     task.family = Family::Attention;
-    task.workers =
-        std::min(divide_up(queries.shape[1], plan.tokens) * queries.shape[2] * queries.shape[3], builder.grid().cores());
+    task.workers = std::min(divide_up(queries.shape[1], plan.tokens) * queries.shape[2] * queries.shape[3],
+                            builder.grid().cores());
     task.set_plan(plan);
     builder.add(task);
 }

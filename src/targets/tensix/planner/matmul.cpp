@@ -30,7 +30,8 @@ Type type_of(Format format) {
 bool is_direct(const Operand& operand, Format format) {
     bool is_aligned = operand.address % noc::kReadAlignment == 0;
     for (uint32_t dimension = 1; dimension < kDimensions; ++dimension) {
-        is_aligned = is_aligned && (operand.shape[dimension] == 1 || operand.stride[dimension] % noc::kReadAlignment == 0);
+        is_aligned =
+            is_aligned && (operand.shape[dimension] == 1 || operand.stride[dimension] % noc::kReadAlignment == 0);
     }
     return is_aligned && operand.layout == kPlain && operand.tiling.bands == 0 && operand.type == type_of(format) &&
            operand.stride[0] == bytes_of(format);
@@ -55,14 +56,16 @@ uint32_t count_face_bands(const Operand& weights) {
         }
     }
     const uint64_t last = weights.address + weights.offset_of(0, weights.shape[2] - 1, weights.shape[3] - 1);
-    return last >= tiling.end() ? 0 : static_cast<uint32_t>(std::min<uint64_t>(all, (tiling.end() - last) / band_bytes));
+    return last >= tiling.end() ? 0
+                                : static_cast<uint32_t>(std::min<uint64_t>(all, (tiling.end() - last) / band_bytes));
 }
 
 Format format_of_weights(const Operand& weights, const Operand& input) {
     if (weights.layout != kPlain) {
         return weights.layout == kHalfFaces ? Format::Fp16 : Format::Bfp8;
     }
-    // Fp16 flushes inputs below 2^-14. What is multiplied by anything but weights may be probabilities, which need more.
+    // Fp16 flushes inputs below 2^-14. What is multiplied by anything but weights may be probabilities, which need
+    // more.
     if (weights.type == Type::F16 && (weights.constant != 0 || input.type == Type::F16)) {
         return Format::Fp16;
     }
@@ -124,7 +127,8 @@ private:
         plan.addends = arena.take(task_.source[kBias].present() || task_.source[kResidual].present() ? sums : 0);
         plan.input_slot_bytes = plan.rows * plan.depth * bytes_of(plan.input_format);
         plan.weight_slot_bytes = Panel{0, plan.weight_format, Form::Faces, plan.depth, plan.bands}.bytes();
-        plan.inputs = arena.take(plan.way == Way::Broadcast ? shared_bytes() : uint64_t{plan.slots} * plan.input_slot_bytes);
+        plan.inputs =
+            arena.take(plan.way == Way::Broadcast ? shared_bytes() : uint64_t{plan.slots} * plan.input_slot_bytes);
         plan.weights = arena.take(uint64_t{plan.slots} * plan.weight_slot_bytes);
         return arena.fits();
     }
@@ -161,12 +165,14 @@ private:
         plan.bands = bands;
         plan.down = divide_up(rows_, rows);
         plan.across = divide_up(bands_, bands);
-        const bool can_share = plan.are_inputs_direct && matrices_ == 1 && plan.down == 1 && plan.across >= grid_.rows &&
-                               shared_bytes() <= kLargestBroadcast && depth_ <= UINT16_MAX - 64;
+        const bool can_share = plan.are_inputs_direct && matrices_ == 1 && plan.down == 1 &&
+                               plan.across >= grid_.rows && shared_bytes() <= kLargestBroadcast &&
+                               depth_ <= UINT16_MAX - 64;
         plan.way = can_share ? Way::Broadcast : Way::Apart;
         plan.depth = kLargestBlock;
         plan.slots = rows <= 32 ? kMostSlots : 2;
-        const auto rounds = static_cast<double>(divide_up<uint64_t>(uint64_t{plan.down} * plan.across * matrices_, grid_.cores()));
+        const auto rounds =
+            static_cast<double>(divide_up<uint64_t>(uint64_t{plan.down} * plan.across * matrices_, grid_.cores()));
         const double chunks = sides_ * divide_up(depth_, plan.depth);
         const double own = rounds * (compute_cycles(plan) + chunks * kCyclesPerChunk + kCyclesPerPatch);
         // The last chunk is multiplied after DRAM has done its part.
@@ -185,7 +191,8 @@ private:
         plan.slots = 3;
         const double passes = 1.0 * plan.down * plan.across * matrices_;
         const double feeding = 2 * kCyclesPerChunk * sides_ * divide_up(depth_, plan.depth);
-        consider(plan, std::max(passes * std::max(compute_cycles(plan), feeding), dram_cycles(plan)) + passes * kCyclesPerPass);
+        consider(plan, std::max(passes * std::max(compute_cycles(plan), feeding), dram_cycles(plan)) +
+                           passes * kCyclesPerPass);
     }
 
     const Task& task_;

@@ -19,12 +19,9 @@ Build finished_product(Type type, uint32_t depth, uint32_t columns, uint32_t row
     return [=](Workbench& bench) {
         Parameters parameters = {};
         parameters.matmul.activation = Activation::Gelu;
-        const std::vector<TensorId> sources = {bench.weights(type, {depth, columns}),
-                                               bench.random(Type::F32, {depth, rows}),
-                                               kAbsent,
-                                               kAbsent,
-                                               bench.random(Type::F32, {columns}),
-                                               bench.random(Type::F32, {columns, rows})};
+        const std::vector<TensorId> sources = {
+            bench.weights(type, {depth, columns}), bench.random(Type::F32, {depth, rows}),  kAbsent, kAbsent,
+            bench.random(Type::F32, {columns}),    bench.random(Type::F32, {columns, rows})};
         bench.step(Op::MatMul, bench.empty(Type::F32, {columns, rows}), sources, parameters);
     };
 }
@@ -53,8 +50,9 @@ std::vector<ProductCase> product_cases() {
         {{"an_odd_depth", product(Type::F32, {77, 19}, {77, 11}), kMultiplied}, Way::Apart},
         {{"batches", product(Type::BF16, {64, 20, 2, 2}, {64, 9, 4, 2}), kMultiplied}, Way::Apart},
         {{"tiled_batches", product(Type::F16, {64, 32, 3}, {64, 3, 6}), kMultiplied}, Way::Apart},
-        {{"halves_as_in_a_convolution", product(Type::F16, {240, 70}, {240, 20}, false, Type::F16), kMultiplied}, Way::Apart},
-        {{"blocks_that_are_not_packed", product(Type::Q4_K, {256, 17}, {256, 2}, false), kMultiplied}, Way::Apart},
+        {{"halves_as_in_a_convolution", product(Type::F16, {240, 70}, {240, 20}, false, Type::F16), kMultiplied},
+         Way::Apart},
+        {{"blocks_that_are_not_packed", product(Type::Q4_K, {256, 17}, {256, 2}, false), kMultiplied}, Way::Broadcast},
         {{"finished_for_one_input", finished_product(Type::F16, 288, 96, 1), 2 * kMultiplied}, Way::Broadcast},
         {{"gated_for_two_inputs", gated_product(Type::F16, 288, 96, 2), 4 * kMultiplied}, Way::Broadcast},
         {{"a_gate_that_is_not_packed", gated_product(Type::Q4_0, 64, 16, 2, false), kBlockFloats}, Way::Apart},
@@ -81,7 +79,8 @@ void attend_to_a_cache(Workbench& bench) {
         return bench.add_view(view);
     };
     const std::vector<TensorId> sources = {bench.random(Type::F32, {kSize, kTokens, 2 * kHeads}), cache(), cache(),
-                                           bench.random(Type::F32, {kKeys, kTokens}), bench.random(Type::F32, {2 * kHeads})};
+                                           bench.random(Type::F32, {kKeys, kTokens}),
+                                           bench.random(Type::F32, {2 * kHeads})};
     bench.step(Op::Attention, bench.empty(Type::F32, {kSize, 2 * kHeads, kTokens}), sources, logits(0.25F, 8, 5));
 }
 
@@ -89,10 +88,14 @@ std::vector<Case> all_cases() {
     // An error in a logit grows with the logit, and adds to that of the second product.
     constexpr double kAttended = 4 * kMultiplied;
     std::vector<Case> cases = {
-        {"attention_of_one_token", attention({.tokens = 1, .keys = 1120, .heads = 2, .key_heads = 1, .unused_keys = 20}), kAttended},
-        {"attention_of_many_tokens", attention({.tokens = 37, .keys = 530, .heads = 1, .key_heads = 1, .is_causal = false}), kAttended},
-        {"attention_of_odd_heads", attention({.tokens = 9, .keys = 23, .heads = 2, .key_size = 40, .value_size = 72}), kAttended},
-        {"attention_to_floats", attention({.tokens = 2, .keys = 70, .heads = 2, .type = Type::F32, .unused_keys = 3}), kAttended},
+        {"attention_of_one_token",
+         attention({.tokens = 1, .keys = 1120, .heads = 2, .key_heads = 1, .unused_keys = 20}), kAttended},
+        {"attention_of_many_tokens",
+         attention({.tokens = 37, .keys = 530, .heads = 1, .key_heads = 1, .is_causal = false}), kAttended},
+        {"attention_of_odd_heads", attention({.tokens = 9, .keys = 23, .heads = 2, .key_size = 40, .value_size = 72}),
+         kAttended},
+        {"attention_to_floats", attention({.tokens = 2, .keys = 70, .heads = 2, .type = Type::F32, .unused_keys = 3}),
+         kAttended},
         {"attention_to_blocks", attention({.tokens = 2, .keys = 19, .heads = 2, .type = Type::Q8_0}), kAttended},
         {"attention_to_a_cache_with_slopes_and_sinks", attend_to_a_cache, kAttended},
     };
@@ -120,8 +123,7 @@ Way way_of(const Build& build) {
         }
         operands.push_back(operand);
     }
-    const auto tasks =
-        npu::tensix::plan_program({&bench.draft.steps.back().command, 1}, operands, kSmallGrid, 0).tasks;
+    const auto tasks = npu::tensix::plan_program({&bench.draft.steps.back().command, 1}, operands, kSmallGrid, 0).tasks;
     return tasks.front().get_plan<MatMulPlan>().way;
 }
 

@@ -69,8 +69,9 @@ TEST_P(Kernel, SlowlyPassesOnHarvestedGrids) {
         uint32_t lines;
     };
     // At the edges, in the middle, and on both sides of the lines that hold no Tensix core.
-    for (const auto& [card, lines] : {Harvest{Card::P100a, 0x2001}, Harvest{Card::P150, 0x00c0}, Harvest{Card::P150, 0x0415},
-                                      Harvest{Card::N150, 0x001}, Harvest{Card::N300, 0x030}, Harvest{Card::N300, 0x204}}) {
+    for (const auto& [card, lines] :
+         {Harvest{Card::P100a, 0x2001}, Harvest{Card::P150, 0x00c0}, Harvest{Card::P150, 0x0415},
+          Harvest{Card::N150, 0x001}, Harvest{Card::N300, 0x030}, Harvest{Card::N300, 0x204}}) {
         npu::tensix::SimulationOptions options = {.simulator = {.card = card, .harvested_lines = lines, .seed = lines}};
         EXPECT_LE(error_on(cards->get(std::to_string(lines), options), GetParam().build), GetParam().tolerance)
             << "card " << static_cast<int>(card) << " without the lines " << lines;
@@ -113,7 +114,8 @@ double error_on(const std::shared_ptr<Device>& device, const Build& build) {
     if (bench.run() != FenceState::Done) {
         return INFINITY;
     }
-    return normalised_error(bench.read(bench.draft.steps.back().command.destination), run_and_read(reference_device(), build));
+    return normalised_error(bench.read(bench.draft.steps.back().command.destination),
+                            run_and_read(reference_device(), build));
 }
 
 }  // namespace npu::test::tensix

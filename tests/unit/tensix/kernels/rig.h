@@ -1,5 +1,5 @@
-// Runs each kernel's cases on both chips: against the host's portable kernels, under delays, with harvested grids, and on
-// the vendor's simulator. A file of cases ends with NPU_TENSIX_CASES.
+// Runs each kernel's cases on both chips: against the host's portable kernels, under delays, with harvested grids, and
+// on the vendor's simulator. A file of cases ends with NPU_TENSIX_CASES.
 #pragma once
 
 #include "support/problems.h"
@@ -9,8 +9,9 @@ namespace npu::test::tensix {
 
 using sim::tensix::Card;
 
-/// The matrix unit drops all but 10 bits of a weight and 11 of an input, which costs up to 1.6e-6 of a product's energy.
-/// BFP8 rounds to a step of up to 1/64 of the greatest of 16 weights. The vector unit is within a few units in the last place.
+/// The matrix unit drops all but 10 bits of a weight and 11 of an input, which costs up to 1.6e-6 of a product's
+/// energy. BFP8 rounds to a step of up to 1/64 of the greatest of 16 weights. The vector unit is within a few units in
+/// the last place.
 inline constexpr double kExact = 0, kUnrounded = 1e-12, kMultiplied = 2e-6, kBlockFloats = 2e-4;
 
 struct Case {

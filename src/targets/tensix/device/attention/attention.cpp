@@ -21,7 +21,8 @@ struct Place {
 /// The keys or the values of one head. Tiled ones are read ahead, as faces.
 class Cache {
 public:
-    Cache(const Operand& operand, const Operand& queries, const Place& place, uint32_t offset, Format format, uint32_t tag)
+    Cache(const Operand& operand, const Operand& queries, const Place& place, uint32_t offset, Format format,
+          uint32_t tag)
         : operand_(operand),
           panel_{kArena + offset, format, Form::Rows, round_up(operand.shape[0], kAttentionUnit), 0},
           tag_(tag) {
@@ -115,13 +116,15 @@ void attend(const Task& task, const AttentionPlan& plan, const Place& place) {
         pad_with_zeros(query_panel, place.tokens, size);
     }
     auto* const state = at<float>(kArena + plan.state);
-    const vector::Rows sums = {at<float>(kArena + plan.sums), place.tokens, value_size, round_up(value_size, kAttentionUnit)};
+    const vector::Rows sums = {at<float>(kArena + plan.sums), place.tokens, value_size,
+                               round_up(value_size, kAttentionUnit)};
     const vector::Logits logits = logits_of(task, plan, place);
     vector::start_softmax(state, place.tokens);
 
     for (uint32_t first = 0; first < all_keys; first += plan.keys) {
         const uint32_t count = keys_from(first);
-        const vector::Rows scores = {at<float>(kArena + plan.scores), place.tokens, count, round_up(count, kAttentionUnit)};
+        const vector::Rows scores = {at<float>(kArena + plan.scores), place.tokens, count,
+                                     round_up(count, kAttentionUnit)};
         values.request(first, count);
         multiply({.inputs = query_panel,
                   .weights = keys.take(first, count),
@@ -135,7 +138,8 @@ void attend(const Task& task, const AttentionPlan& plan, const Place& place) {
             keys.request(first + count, keys_from(first + count));
         }
         if (mask.present()) {
-            const uint32_t row = mask.row_number(place.first_token, place.head % mask.shape[2], place.batch % mask.shape[3]);
+            const uint32_t row =
+                mask.row_number(place.first_token, place.head % mask.shape[2], place.batch % mask.shape[3]);
             load_raw_rows(mask, {row, place.tokens, first, count}, at<void>(kArena + plan.mask), logits.mask_pitch);
         }
         vector::step_softmax(scores, logits, state, first == 0 ? vector::Rows{} : sums);
@@ -151,8 +155,8 @@ void attend(const Task& task, const AttentionPlan& plan, const Place& place) {
     }
 
     const Operand& sinks = task.source[kSinks];
-    vector::finish_softmax(state, sinks.present() ? repeat_for_tokens(plan, place, load_float(sinks, place.head)) : nullptr,
-                           sums);
+    vector::finish_softmax(
+        state, sinks.present() ? repeat_for_tokens(plan, place, load_float(sinks, place.head)) : nullptr, sums);
     store_rows(sums.data, sums.pitch, task.destination, {first_row, place.tokens, 0, value_size});
 }
 

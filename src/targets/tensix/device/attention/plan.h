@@ -9,10 +9,11 @@ namespace npu::tensix::device {
 /// queries and keys, for the NoC.
 inline constexpr uint32_t kAttentionUnit = 64;
 
-/// A core takes some tokens of one head at a time. The task's destination has its heads and tokens swapped, like the queries.
+/// A core takes some tokens of one head at a time. The task's destination has its heads and tokens swapped, like the
+/// queries.
 struct AttentionPlan {
-    uint32_t tokens;  // a multiple of 8
-    uint32_t keys;    // of a step: a multiple of kAttentionUnit
+    uint32_t tokens;                  // a multiple of 8
+    uint32_t keys;                    // of a step: a multiple of kAttentionUnit
     Format key_format, value_format;  // in L1
 
     // Offsets in the arena. The queries start it.

@@ -1,5 +1,5 @@
-// A product on the leaders alone, which read ahead while they multiply. It takes any operands, and is bound by DRAM when
-// the inputs are few.
+// A product on the leaders alone, which read ahead while they multiply. It takes any operands, and is bound by DRAM
+// when the inputs are few.
 #include "targets/tensix/device/firmware/core.h"
 #include "targets/tensix/device/firmware/noc.h"
 #include "targets/tensix/device/isa/waits.h"
@@ -41,7 +41,7 @@ void broadcast_inputs(const Task& task, const MatMulPlan& plan) {
 void multiply_apart(const Task& task, const MatMulPlan& plan) {
     const bool is_broadcast = plan.way == MatMulPlan::Way::Broadcast;
     broadcasts += is_broadcast ? 1 : 0;
-    if (is_broadcast && core().index == task.workers - 1) {  // the last core has the least to do
+    if (is_broadcast && core().index == 0) {  // no other may multicast to the whole grid
         broadcast_inputs(task, plan);
     }
     Chunk chunk(task, plan);

@@ -159,11 +159,12 @@ void Chunk::complete() const {
     if (form_ == Form::Rows && !plan_.are_weights_direct) {
         const Operand& from = matrices();
         load_panel(weights(), from,
-             {from.row_number(patch_.first_column, weights_i2_, weights_i3_), patch_.columns, first_, length()});
+                   {from.row_number(patch_.first_column, weights_i2_, weights_i3_), patch_.columns, first_, length()});
     }
     if (!plan_.are_inputs_direct) {
         const Operand& from = task_.source[kInput];
-        load_panel(inputs(), from, {from.row_number(patch_.first_row, patch_.i2, patch_.i3), patch_.rows, first_, length()});
+        load_panel(inputs(), from,
+                   {from.row_number(patch_.first_row, patch_.i2, patch_.i3), patch_.rows, first_, length()});
     }
     if (length() % kFaceSide != 0) {
         pad_with_zeros(inputs(), patch_.rows, length());
@@ -201,8 +202,9 @@ void Chunk::finish_patch() const {
         vector::activate(activation, sums, nullptr, sums, patch_.rows * pitch);
     }
     const Operand& to = task_.destination;
-    store_rows(sums, pitch, to,
-               {to.row_number(patch_.first_row, patch_.i2, patch_.i3), patch_.rows, patch_.first_column, patch_.columns});
+    store_rows(
+        sums, pitch, to,
+        {to.row_number(patch_.first_row, patch_.i2, patch_.i3), patch_.rows, patch_.first_column, patch_.columns});
 }
 
 }  // namespace npu::tensix::device

@@ -1,5 +1,5 @@
-// Walks a core's share of a product, a chunk of the depth at a time: where each lies, how it is read, and what becomes of
-// a patch's sums.
+// Walks a core's share of a product, a chunk of the depth at a time: where each lies, how it is read, and what becomes
+// of a patch's sums.
 #pragma once
 
 #include "targets/tensix/device/matmul/plan.h"

@@ -1,8 +1,8 @@
 // Reads faces and rows into panels.
 #include "targets/tensix/device/matmul/fetch.h"
 
-#include "targets/tensix/device/firmware/noc.h"
 #include "targets/tensix/device/firmware/l1.h"
+#include "targets/tensix/device/firmware/noc.h"
 
 namespace npu::tensix::device {
 
@@ -11,8 +11,8 @@ void request_faces(const Panel& to, const FacesInDram& from, uint32_t first_band
     const uint32_t column_bytes = kFaceSide * bytes_of(to.format);
     for (uint32_t band = first_band; band < first_band + bands; ++band) {
         const uint64_t columns_before = uint64_t{band} * from.width;
-        noc::read(to.address + to.leading_bytes() + band * to.band_bytes(), from.elements + columns_before * column_bytes,
-                  columns * column_bytes, tag);
+        noc::read(to.address + to.leading_bytes() + band * to.band_bytes(),
+                  from.elements + columns_before * column_bytes, columns * column_bytes, tag);
         if (to.format == Format::Bfp8) {
             noc::read(to.address + band * to.width, from.exponents + columns_before, columns, tag);
         }

@@ -16,7 +16,7 @@ struct MatMulPlan {
     };
 
     Way way;
-    bool is_turned;  // Together: a column of the grid shares its inputs, and not a row
+    bool is_turned;                      // Together: a column of the grid shares its inputs, and not a row
     Format input_format, weight_format;  // in L1
     // Whether the NoC can read rows as they are, ahead of their use. The others are converted or moved on the way.
     bool are_inputs_direct, are_weights_direct;

@@ -39,7 +39,9 @@ struct Start {
 class Feeder {
 public:
     explicit Feeder(const MatMulPlan& plan)
-        : slots_(plan.slots), of_inputs_(line_through_core(plan.is_turned)), of_weights_(line_through_core(!plan.is_turned)) {}
+        : slots_(plan.slots),
+          of_inputs_(line_through_core(plan.is_turned)),
+          of_weights_(line_through_core(!plan.is_turned)) {}
 
     void request(const Chunk& chunk) const {
         if (chunk.exists()) {
@@ -56,11 +58,14 @@ public:
         const Share bands(of_weights_, chunk.bands());
         const Panel inputs = chunk.inputs();
         const Panel weights = chunk.weights();
-        noc::multicast(of_inputs_.cores, inputs.address + rows.first * inputs.row_bytes(), rows.count * inputs.row_bytes());
-        noc::multicast(of_weights_.cores, weights.address + weights.leading_bytes() + bands.first * weights.band_bytes(),
+        noc::multicast(of_inputs_.cores, inputs.address + rows.first * inputs.row_bytes(),
+                       rows.count * inputs.row_bytes());
+        noc::multicast(of_weights_.cores,
+                       weights.address + weights.leading_bytes() + bands.first * weights.band_bytes(),
                        bands.count * weights.band_bytes());
         if (weights.format == Format::Bfp8) {
-            noc::multicast(of_weights_.cores, weights.address + bands.first * weights.width, bands.count * weights.width);
+            noc::multicast(of_weights_.cores, weights.address + bands.first * weights.width,
+                           bands.count * weights.width);
         }
     }
 
