@@ -78,7 +78,8 @@ private:
 
     void visit(uint32_t first, uint32_t rows, uint32_t column, uint32_t first_phase, uint32_t end_phase) const {
         const uint32_t columns = lesser(kLongestPiece, walk_.rows.columns - column);
-        const uint32_t length = (rows - 1) * walk_.rows.pitch + columns;
+        // In whole groups, since a phase may rely on how an earlier one padded them.
+        const uint32_t length = (rows - 1) * walk_.rows.pitch + round_up(columns, kGroup);
         float* const data = walk_.rows.data + first * walk_.rows.pitch + column;
         load_words(data, length, 0);
         if (has_mask_ && first_phase == 0) {
