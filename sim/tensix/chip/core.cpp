@@ -269,15 +269,16 @@ void Core::start(Hart& hart, uint64_t time) {
     schedule(hart);
 }
 
-void Core::sleep(Hart& hart, uint32_t loads) {
+bool Core::sleep(Hart& hart, uint32_t loads) {
     hart.watches = loads;
     for (uint32_t age = 0; age < loads; ++age) {
         if (hart.watch(age) >= kClockLow && hart.watch(age) <= kClockHighLatched) {
-            return;  // The clock changes by itself.
+            return false;
         }
     }
     hart.state = Hart::State::Polling;
     gather_watches();
+    return true;
 }
 
 void Core::register_changed(uint32_t address) {

@@ -50,8 +50,8 @@ public:
     uint32_t load_control(uint32_t address, uint64_t time);
     void store_control(uint32_t address, uint32_t value, uint64_t time);
 
-    /// Until one of the RISC-V's last `loads` addresses changes.
-    void sleep(Hart& hart, uint32_t loads);
+    /// Until one of the RISC-V's last `loads` addresses changes. False if one is the clock, which always does.
+    bool sleep(Hart& hart, uint32_t loads);
     void changed(uint32_t address, uint32_t bytes, uint64_t time) {
         if (address < watched_end_ && address + bytes > watched_start_) {
             wake_pollers(address, bytes, time);

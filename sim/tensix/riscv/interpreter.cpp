@@ -288,12 +288,14 @@ private:
             in.may_poll = false;
             return false;
         }
+        if (!core_.sleep(hart_, count_loads(&code_[start / 4], &in))) {
+            return false;
+        }
         if constexpr (Timed) {
             // What the loop waits for may have happened in this RISC-V's past, so both turns are taken back.
             stall(loop_.time - std::min(time_ - loop_.time, loop_.time));
             hart_.pipeline->rewind();
         }
-        core_.sleep(hart_, count_loads(&code_[start / 4], &in));
         return true;
     }
 

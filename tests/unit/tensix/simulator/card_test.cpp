@@ -263,6 +263,16 @@ TEST(TensixRiscv, ACountingLoopDoesNotSleep) {
     EXPECT_EQ(board.word(program.home(), kData), 1U);
 }
 
+TEST(TensixRiscv, WaitingForTheClockEnds) {
+    for (const bool timing : {false, true}) {
+        Board board({.lines = 1, .timing = timing});
+        Program program = board.program(board.core(0, 0)).set(10, 0xFFB1'21F0).set(11, 5000);
+        board.start(program.on_immediate(0x03, 2, 12, 10, 0).branch(6, 12, 11, -4).store_register(kData, 12));
+        EXPECT_EQ(board.run(), State::Asleep);
+        EXPECT_THAT(board.word(program.home(), kData), AllOf(testing::Ge(5000), testing::Lt(5010)));
+    }
+}
+
 TEST(TensixRiscv, PollingWithoutAFenceIsAHazardOnBlackholeOnly) {
     for (const Card card : {Card::P150, Card::N150}) {
         Board board(small(card));
