@@ -42,6 +42,9 @@ npu_test(runtime
 
 npu_test(selftest unit/selftest/runner_test.cpp)
 target_compile_definitions(test-selftest PRIVATE $<$<BOOL:${NPU_SIMULATES_ET}>:NPU_HAS_ET>)
+if(TARGET npu-tensix)
+  target_sources(test-selftest PRIVATE unit/selftest/tensix_test.cpp)
+endif()
 
 npu_test(host unit/host/attention_test.cpp unit/host/instruction_sets.cpp unit/host/matmul_test.cpp)
 if(TARGET npu-host-emulated)

@@ -13,8 +13,9 @@ OWN = {
     "HOST0": ["instructions", "cores"],
     "ET0@sim": ["driver", "firmware", "image"],
     "HTP0:0@sim": ["library", "domain", "image", "session", "channel", "kernels"],
+    "TT0@sim": ["driver", "telemetry", "L1", "DRAM", "boot", "DMA", "one tile", "multicast"],
 }
-SMALL = {"GGML_NPU_ET_SHIRES": "2"}
+SMALL = {"GGML_NPU_ET_SHIRES": "2", "GGML_NPU_TT_GRID": "3x2"}
 
 
 def selftest(*arguments, **settings):
@@ -51,6 +52,8 @@ def test_a_device_passes_its_own_stages_and_the_shared_ones(device):
     ("device", "option", "stage", "words"),
     [
         ("ET63", "", "driver", "card"),
+        ("TT63", "", "driver", "card"),
+        ("TT0@ttsim", "", "driver", "GGML_NPU_TTSIM"),
         ("HTP9:0@sim", "", "domain", "this board has no NPU 9"),
         ("HTP0:0@sim", "signed-only", "session", "refused an unsigned module"),
         ("HTP0:0@sim", "kill=2", "channel", "crashed"),
@@ -59,6 +62,10 @@ def test_a_device_passes_its_own_stages_and_the_shared_ones(device):
 )
 def test_it_stops_at_the_stage_that_is_broken(device, option, stage, words):
     assert_stops_at(stages_of(device, GGML_NPU_HEXAGON_SIM=option), stage, words)
+
+
+def test_a_grayskull_is_named_in_the_first_stage():
+    assert_stops_at(stages_of("TT0@sim", GGML_NPU_TT_CARD="grayskull"), "driver", "Grayskull")
 
 
 def test_a_card_that_reports_success_and_computes_nothing_fails(tmp_path):

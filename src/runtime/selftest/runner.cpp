@@ -110,7 +110,7 @@ std::vector<Stage> shared_stages() {
              "close other programs that use the device, and look for DMA or IOMMU errors in dmesg", test_memory},
             {"op", "add two matrices", kKernelAdvice, test_op},
             {"product", "multiply matrices", kKernelAdvice, test_products},
-            {"reset", "reset the idle device, and add again",
+            {"reset", "ask the idle device to recover, and add again",
              "the device works, but may not recover from a fault; see dmesg, and report this output", test_reset},
             {"close", "close the device", "see dmesg, and reset the device before it is used again", test_closing}};
 }

@@ -1,5 +1,6 @@
 // Registers the Tenstorrent devices.
 #include "targets/tensix/card/open.h"
+#include "targets/tensix/selftest.h"
 #include "targets/tensix/target.h"
 
 namespace npu::tensix {
@@ -14,7 +15,11 @@ std::unique_ptr<Target> open(const DeviceName& name, const std::vector<DeviceNam
     return std::make_unique<CardTarget>(open_card(name, settings));
 }
 
-const DriverRegistration registration({"TT", kCardNames, false, discover, is_card_name, open});
+std::vector<selftest::Stage> stages() {
+    return opening_stages({});
+}
+
+const DriverRegistration registration({"TT", kCardNames, false, discover, is_card_name, open, nullptr, stages});
 
 }  // namespace
 }  // namespace npu::tensix
