@@ -10,7 +10,7 @@
 namespace npu::tensix {
 namespace {
 
-using sim::tensix::Card;
+using Model = sim::tensix::Card;
 
 /// Four phases of fidelity take 64 cycles for tiles of 32 x 32.
 constexpr double kMultiplyAddsPerCycle = 32.0 * 32 * 32 / 64;
@@ -47,7 +47,7 @@ double modelled_seconds(Target& target, const Problem& problem, uint32_t repeats
     return static_cast<double>(outcome.nanoseconds) / 1e9 / repeats;
 }
 
-void print_cell(Card card, const Problem& problem) {
+void print_cell(Model card, const Problem& problem) {
     const auto [target, simulator] = simulate({.simulator = {.card = card, .timing = true}});
     const sim::tensix::Description chip = simulator->description();
     const double seconds = modelled_seconds(*target, problem, problem.rows == 1 ? 4 : 1);
@@ -64,8 +64,8 @@ void print_cell(Card card, const Problem& problem) {
 
 int main(int argc, char** argv) try {
     using namespace npu::tensix;
-    const std::map<std::string, Card> known = {
-        {"p100a", Card::P100a}, {"p150", Card::P150}, {"n150", Card::N150}, {"n300", Card::N300}};
+    const std::map<std::string, Model> known = {
+        {"p100a", Model::P100a}, {"p150", Model::P150}, {"n150", Model::N150}, {"n300", Model::N300}};
     std::vector<std::string> cards = {"p150", "n150"};
     std::vector<size_t> only;
     CLI::App options(

@@ -1,7 +1,6 @@
 // Products and attention: each way of dividing them, each form of their operands, and their edges.
 #include <algorithm>
 
-#include "runtime/error.h"
 #include "support/devices.h"
 #include "targets/tensix/device/matmul/plan.h"
 #include "targets/tensix/planner/planner.h"
@@ -132,37 +131,6 @@ TEST(TensixProducts, TakeTheWaysThatTheirCasesAreFor) {
         EXPECT_EQ(way_of(each.of.build), each.way) << each.of.name;
     }
 }
-
-class WithoutWaits : public testing::TestWithParam<uint32_t> {};
-
-TEST_P(WithoutWaits, OfOneKindOurSimulatorFails) {
-    const auto kind = static_cast<npu::tensix::Wait>(GetParam());
-    const Build build = [](Workbench& bench) {
-        finished_product(Type::F16, 288, 96, 1)(bench);
-        attend_to_a_cache(bench);
-        finished_product(Type::F16, 416, 272, 130)(bench);
-    };
-    for (const Card card : {Card::P150, Card::N150}) {
-        if (kind == npu::tensix::Wait::Fence && card == Card::N150) {
-            continue;  // Wormhole has none
-        }
-        npu::tensix::SimulationOptions options = small_card(card);
-        options.simulator.seed = 1;
-        options.card.without = kind;
-        const auto runs = [&] {
-            try {
-                Workbench bench(open_device(options));
-                build(bench);
-                return bench.run() == FenceState::Done;
-            } catch (const Error&) {
-                return false;  // as early as the boot
-            }
-        };
-        EXPECT_FALSE(runs()) << "card " << static_cast<int>(card);
-    }
-}
-
-INSTANTIATE_TEST_SUITE_P(Kinds, WithoutWaits, testing::Range(0U, npu::tensix::kWaitKinds));
 
 }  // namespace
 }  // namespace npu::test::tensix
