@@ -108,9 +108,10 @@ public:
 
     std::string test_multicast(Subject& subject) {
         reopen(subject, subject.settings);
-        const auto side = static_cast<uint32_t>(2 * kTileSide * std::max(plan_.columns.size(), plan_.rows.size()));
-        selftest::check_product(subject.device, {Type::F16, 2 * kTileSide, side, side});
-        return fmt::format("{} x {} values from {} cores are the known ones", side, side, plan_.core_count());
+        const selftest::Product product = shared_product(dynamic_cast<CardTarget&>(subject.device->target()).grid());
+        selftest::check_product(subject.device, product);
+        return fmt::format("{} x {} values from {} cores are the known ones", product.rows, product.columns,
+                           plan_.core_count());
     }
 
 private:
@@ -127,6 +128,11 @@ private:
 };
 
 }  // namespace
+
+selftest::Product shared_product(GridSize grid) {
+    constexpr uint32_t kDepth = 512, kPatchSide = 64;
+    return {Type::F16, kDepth, kPatchSide * grid.columns, kPatchSide * grid.rows};
+}
 
 std::vector<selftest::Stage> opening_stages(const Machine& machine) {
     const auto step = [bring_up = std::make_shared<BringUp>(machine)](std::string (BringUp::*method)(Subject&)) {
