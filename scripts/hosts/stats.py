@@ -20,7 +20,9 @@ class DeviceStats:
     ops: Mapping[str, int]
     fallback_ops: Mapping[str, int]
     refused_ops: Mapping[str, int]
+    bytes_in: int = 0
     bytes_out: int = 0
+    bytes_packed: int = 0
     # By the device's own clock, or its simulator's model. Earlier releases did not write it.
     device_nanoseconds: int = 0
     direct_reductions: int = 0  # All-reduces that the devices did among themselves.

@@ -1,7 +1,7 @@
 """How much work a case of test-backend-ops is, as far as its printed parameters tell."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 
 
@@ -35,6 +35,7 @@ HEXAGON = Limits(
     in_scalar_code=2**27,
     elements=2**24,
 )
+TENSTORRENT = replace(ET, in_attention=2**29)
 
 
 def is_too_large_to_simulate(parameters, most):

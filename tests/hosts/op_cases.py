@@ -92,14 +92,14 @@ SLICES = {
 }
 
 
-def passed_cases(plugin, *options, device="HOST0", isa="", **limits):
+def passed_cases(plugin, *options, device="HOST0", isa="", settings=None, **limits):
     """How many cases of each op passed, given that none failed or fell back; and the stats."""
     name = device.partition("@")[0]
     command = [prepared.native_program("test-backend-ops"), "-b", name, *options]
     # The program gives a back end half of this many threads, and one would leave the team untested.
     threads = min(max(len(os.sched_getaffinity(0)), 2), 8)
-    settings = {"TEST_ARG_HARDWARE_CONCURRENCY": str(2 * threads), "GGML_NPU_HOST_ISA": isa}
-    run = launch(command, plugin, settings | {"GGML_NPU_DEVICES": device}, **limits)
+    own = {"TEST_ARG_HARDWARE_CONCURRENCY": str(2 * threads), "GGML_NPU_HOST_ISA": isa}
+    run = launch(command, plugin, own | {"GGML_NPU_DEVICES": device} | (settings or {}), **limits)
     output = assert_no_failure(run)
 
     # The stats don't say which case fell back, so with any fallback no case can be counted.

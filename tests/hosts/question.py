@@ -3,6 +3,7 @@
 from hosts import prepared
 from hosts.launch import launch
 
+QUESTION = "What is the capital of France?"
 ANSWER = "Paris"
 TOKENS = 10
 
@@ -12,11 +13,11 @@ TOKENS = 10
 LOAD_PLUGINS = ("--override-tensor", "no-such-tensor=CPU")
 
 
-def question_command(*options, model_type="q8_0", tokens=TOKENS, program=None):
+def question_command(*options, model_type="q8_0", tokens=TOKENS, program=None, prompt=QUESTION):
     return [
         program or prepared.native_program("llama-completion"),
         *("--model", prepared.model(f"smollm2-135m-{model_type}")),
-        *("--prompt", "What is the capital of France?", "--single-turn", "--no-display-prompt"),
+        *("--prompt", prompt, "--single-turn", "--no-display-prompt"),
         *("--n-predict", tokens, "--ignore-eos", "--temp", 0),
         *("--ctx-size", 512, "--n-gpu-layers", 999),
         *(() if "--device" in options else LOAD_PLUGINS),

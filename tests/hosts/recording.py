@@ -10,20 +10,25 @@ WORDS = (
     "and so my fellow americans ask not what your country can do for you "
     "ask what you can do for your country"
 )
+GREEDY = ("--beam-size", 1, "--best-of", 1, "--no-fallback")
 
 
-def assert_transcribes(program, plugin, model, flash=True, device="HOST0", options=()):
+def assert_transcribes(
+    program, plugin, model, flash=True, device="HOST0", options=(), *, clips=1, settings=None
+):
+    """One process hears the recording `clips` times. Returns the device's stats."""
     command = [
         program,
         *("--model", prepared.model(model)),
-        *("--file", prepared.source("whisper") / "samples" / "jfk.wav"),
+        *("--file", prepared.source("whisper") / "samples" / "jfk.wav") * clips,
         "--no-timestamps",
         "--flash-attn" if flash else "--no-flash-attn",
         *options,
     ]
-    run = launch(command, plugin, {"GGML_NPU_DEVICES": device}).checked()
+    run = launch(command, plugin, {"GGML_NPU_DEVICES": device} | (settings or {})).checked()
     stats = assert_ran_whole(run, device)
     assert_attention(stats, flash)
     assert "IM2COL" in stats.ops, "the encoder's convolutions"
-    assert stats.submissions >= len(WORDS.split()), "the decoder's steps"
-    assert " ".join(re.findall("[a-z]+", run.stdout.lower())) == WORDS
+    assert stats.submissions >= len(WORDS.split()) * clips, "the decoder's steps"
+    assert re.findall("[a-z]+", run.stdout.lower()) == WORDS.split() * clips
+    return stats
