@@ -6,3 +6,5 @@ target_link_libraries(npu-sim-tensix-coprocessor PUBLIC fmt::fmt)
 # Whole models run here in every kind of build. Fusing multiplies and adds is faster, and changes no result.
 target_compile_options(npu-sim-tensix-coprocessor PRIVATE
   -O2 -fno-sanitize=thread -ffp-contract=fast -fno-strict-aliasing -Wno-psabi)
+# Counters that the compiler pairs up in vectors stall the host's loads.
+set_source_files_properties(coprocessor.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)

@@ -330,7 +330,7 @@ std::string Coprocessor::blocked_on(unsigned thread) const {
 void Coprocessor::reset() {
     if (frontend_) {
         frontend_.reset();
-        l1_.restart_epochs();
+        l1_.forget();
     }
 }
 

@@ -52,7 +52,7 @@ public:
     /// What a thread that gave `kNever` waits for, for the report of a deadlock. Empty if it is not blocked.
     [[nodiscard]] std::string blocked_on(unsigned thread) const;
 
-    /// As at power-on: nothing is queued, and no configuration counts as written. The counters stay.
+    /// As at power-on: nothing is queued, no configuration counts as written, and L1 is not in use. The counters stay.
     void reset();
 
     [[nodiscard]] const Counters& counters() const { return counters_; }

@@ -2,6 +2,7 @@
 #include "sim/tensix/coprocessor/l1.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <new>
@@ -30,23 +31,25 @@ uint32_t end_granule(uint32_t address, uint32_t count) {
     return count == 0 ? 0 : (address + count - 1) / L1::kGranule + 1;
 }
 
-size_t mapped_bytes(uint32_t size) {
-    return size_t{end_granule(0, size)} * (L1::kGranule + sizeof(uint32_t));
+/// Whole pages, so that they can be dropped.
+size_t mark_bytes(uint32_t size) {
+    const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+    return (size_t{end_granule(0, size)} * sizeof(uint32_t) + page - 1) / page * page;
 }
 
 }  // namespace
 
 L1::L1(uint32_t size) : size_(size) {
-    void* mapped = mmap(nullptr, mapped_bytes(size), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void* mapped = mmap(nullptr, mark_bytes(size) + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED) {
         throw std::bad_alloc();
     }
-    bytes_ = static_cast<uint8_t*>(mapped);
-    marks_ = reinterpret_cast<uint32_t*>(bytes_ + size_t{end_granule(0, size)} * kGranule);
+    marks_ = static_cast<uint32_t*>(mapped);
+    bytes_ = static_cast<uint8_t*>(mapped) + mark_bytes(size);
 }
 
 L1::~L1() {
-    munmap(bytes_, mapped_bytes(size_));
+    munmap(marks_, mark_bytes(size_) + size_);
 }
 
 void L1::conflict(uint32_t mark, uint32_t granule, const char* who, bool noc) {
@@ -111,11 +114,11 @@ void L1::release(uint32_t address, uint32_t count, Access access) {
 }
 
 void L1::forget() {
-    for (uint32_t granule = 0, end = end_granule(0, size_); granule < end; ++granule) {
-        if (marks_[granule] != 0) {  // Pages that were never written stay unmapped.
-            marks_[granule] = 0;
-        }
+    if (madvise(marks_, mark_bytes(size_), MADV_DONTNEED) != 0) {
+        std::fill_n(marks_, end_granule(0, size_), 0);
     }
+    base_ = 0;
+    retired_ = {};
 }
 
 void L1::use(Client client, uint64_t epoch, uint32_t address, uint32_t count, const Finished& known) {
@@ -140,12 +143,6 @@ void L1::retire(const Finished& finished) {
     for (size_t client = 0; client < finished.size(); ++client) {
         retired_[client] = std::max(retired_[client], finished[client]);
     }
-}
-
-void L1::restart_epochs() {
-    rebase(base_ + kEpochs);
-    base_ = 0;
-    retired_ = {};
 }
 
 /// Uses from before `base`, two million waits ago, count as over.

@@ -56,8 +56,6 @@ public:
     void use(Client client, uint64_t epoch, uint32_t address, uint32_t count, const Finished& known);
     /// A RISC-V has seen that these are over.
     void retire(const Finished& finished);
-    /// Forgets the coprocessor's uses, so that its epochs can start again.
-    void restart_epochs();
 
 private:
     [[noreturn]] static void conflict(uint32_t mark, uint32_t granule, const char* who, bool noc);

@@ -42,7 +42,8 @@ NPU_LANES_INLINE void store(void* to, Vector value) {
 }
 
 NPU_LANES_INLINE Words splat(uint32_t value) {
-    return Words{value, value, value, value, value, value, value, value};
+    const Words first = {value};
+    return __builtin_shufflevector(first, first, 0, 0, 0, 0, 0, 0, 0, 0);
 }
 
 template <class Vector>

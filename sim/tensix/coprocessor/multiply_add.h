@@ -91,6 +91,25 @@ NPU_LANES_INLINE Words in_range(Words a, Words b, Words c) {
 
 }  // namespace multiply_add_steps
 
+/// With a factor of 1, or with 0 to add, the host's floats round alike. False if a lane is too near the ends of their
+/// range to rely on that.
+template <size_t Parts>
+NPU_LANES_INLINE bool multiply_or_add(const std::array<Words, Parts>& a, const std::array<Words, Parts>& b,
+                                      const std::array<Words, Parts>& c, bool blackhole,
+                                      std::array<Words, Parts>& result) {
+    Integers doubtful{};
+    for (size_t i = 0; i < Parts; ++i) {
+        const Floats product = as<Floats>(flushed(a[i])) * as<Floats>(flushed(b[i]));
+        const auto sum = as<Words>(product + as<Floats>(flushed(c[i])));
+        const Integers exponent = exponent_of(sum);
+        const Integers is_zero = sum << 1 == 0;
+        const Integers may_be_zero = (smaller(exponent_of(a[i]), exponent_of(b[i])) == 0) | (exponent_of(c[i]) > 0);
+        doubtful |= ((exponent < 2) & ~(is_zero & may_be_zero)) | (exponent > 253);
+        result[i] = blackhole ? sum : sum & ~as<Words>(is_zero);
+    }
+    return !any(doubtful);
+}
+
 template <bool Blackhole, size_t Parts>
 NPU_LANES_INLINE void multiply_add(const std::array<Words, Parts>& a, const std::array<Words, Parts>& b,
                                    const std::array<Words, Parts>& c, std::array<Words, Parts>& result) {

@@ -123,6 +123,7 @@ private:
         Register a;
         Register c;
         const Register* b = nullptr;
+        bool is_plain = true;
         if (opcode == Opcode::SfpMulI || opcode == Opcode::SfpAddI) {
             const Register& d = read(in_.d());
             a.fill(splat(field(in_.word, 8, 16) << 16));
@@ -134,16 +135,15 @@ private:
             const Register& first = read(in_.a());
             const Register& third = read(in_.c());
             b = &read(in_.b());
+            is_plain = in_.a() == kOne || in_.b() == kOne || in_.c() == kZero;
             for (unsigned i = 0; i < kParts; ++i) {
                 a[i] = first[i] ^ field(in_.word, 0, 1) << 31;
                 c[i] = third[i] ^ field(in_.word, 1, 1) << 31;
             }
         }
         Register result;
-        if (blackhole_) {
-            multiply_add<true>(a, *b, c, result);
-        } else {
-            multiply_add<false>(a, *b, c, result);
+        if (!is_plain || !multiply_or_add(a, *b, c, blackhole_, result)) {
+            blackhole_ ? multiply_add<true>(a, *b, c, result) : multiply_add<false>(a, *b, c, result);
         }
         write(in_.d(), NPU_PART(result[i]));
         finish_late(1U << in_.d());
