@@ -13,6 +13,12 @@ std::unique_ptr<Target> open_host(uint32_t index, uint32_t count, std::string_vi
                                               count);
 }
 
+[[maybe_unused]] std::unique_ptr<Target> open_tenstorrent(uint32_t index, std::string_view card) {
+    return std::move(open_targets(parse_settings({fmt::format("GGML_NPU_DEVICES=TT{}@sim", index),
+                                                  "GGML_NPU_TT_GRID=3x2", fmt::format("GGML_NPU_TT_CARD={}", card)}))
+                         .front());
+}
+
 }  // namespace
 
 std::vector<KindOfTarget> kinds_of_target() {
@@ -32,6 +38,10 @@ std::vector<KindOfTarget> kinds_of_target() {
              settings.devices = fmt::format("HTP{}:{}@sim", index % 4, index / 4);
              return std::move(open_targets(settings).front());
          }},
+#endif
+#ifdef NPU_HAS_TENSIX
+        {"blackhole", [](uint32_t index, uint32_t /*count*/) { return open_tenstorrent(index, "p100a"); }},
+        {"wormhole", [](uint32_t index, uint32_t /*count*/) { return open_tenstorrent(index, "n150"); }},
 #endif
         {"host", [](uint32_t index, uint32_t count) { return open_host(index, count, ""); }},
         // The least that a target can be: portable kernels, no packing, and no path to another device.

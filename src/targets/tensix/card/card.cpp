@@ -117,7 +117,8 @@ void Card::boot() {
 void Card::load(uint32_t index, ConstBytes image) {
     Control control = {};
     control.setup = plan_.setup_of(index);
-    control.setup.has_courier = index == 0 ? 1 : 0;
+    control.setup.has_courier = plan_.core(index) == courier() ? 1 : 0;
+    control.setup.reserves_every_path = transport() == "ttsim" ? 1 : 0;
     control.setup.host_memory = pinned_.noc_address();
     bus_->write(plan_.core(index), 0, image);
     bus_->store(plan_.core(index), device::kControl, control);
@@ -126,7 +127,7 @@ void Card::load(uint32_t index, ConstBytes image) {
 // If this process is killed, its pages are unpinned, and nothing else on the chip writes to them. The other RISC-Vs go
 // on, so that a program can end and leave the chip in good order.
 void Card::stop_courier_at_close(bool is_wanted) {
-    const Tile tile = plan_.core(0);
+    const Tile tile = courier();
     kmd::WriteAtClose write = {.is_enabled = static_cast<uint8_t>(is_wanted),
                                .x = tile.x,
                                .y = tile.y,
@@ -176,9 +177,8 @@ void Card::read(uint64_t address, Bytes data) {
 
 bool Card::fetch(uint64_t address, Bytes data) {
     const uint64_t skipped = address % kLineBytes;
-    const auto bytes = static_cast<uint32_t>(round_up<uint64_t>(skipped + data.size(), kLineBytes));
-    bus_->store(plan_.core(0), kErrandAt, device::Errand{address - skipped, bytes, ++errands_});
-    std::string cause = "core 0 does not answer";
+    bus_->store(courier(), kErrandAt, device::Errand{address, static_cast<uint32_t>(data.size()), ++errands_});
+    std::string cause = "the core that copies to the host does not answer";
     try {
         if (wait_briefly([&] { return receipt_in(pinned_) == errands_; })) {
             std::ranges::copy(pinned_.bytes().subspan(device::kReceiptBytes + skipped, data.size()), data.begin());

@@ -56,6 +56,8 @@ public:
     [[nodiscard]] uint64_t losses() const { return losses_; }
 
 private:
+    /// The last core, which has least else to send.
+    [[nodiscard]] Tile courier() const { return plan_.core(plan_.core_count() - 1); }
     [[nodiscard]] bool was_abandoned();
     void boot();
     void load(uint32_t index, ConstBytes image);

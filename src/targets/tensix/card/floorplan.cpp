@@ -2,9 +2,11 @@
 // chip, and the tags from tt-kmd's telemetry.h and the chips' firmware.
 #include "targets/tensix/card/floorplan.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <optional>
+#include <span>
 
 #include "program/sizes.h"
 #include "runtime/error.h"
@@ -42,11 +44,21 @@ Floorplan plan_blackhole(const Telemetry& telemetry) {
                       .banks = {},
                       .bank_bytes = 0xFF000000,  // of 4 GiB: registers lie above
                       .host = {19, 24}};
-    // A bank has three tiles, one below the other. Each NoC gets its own.
-    for (uint32_t bank = 0; bank < banks; ++bank) {
-        const auto x = static_cast<uint8_t>(17 + bank / 4);
-        const auto y = static_cast<uint8_t>(12 + bank % 4 * 3);
-        plan.banks.push_back({{{x, y}, {x, static_cast<uint8_t>(y + 1)}}, 0});
+    // Each side of the die has four banks, whose ports lie in these rows. The place of a harvested one comes last.
+    constexpr uint8_t kPortRows[4][3] = {{0, 1, 11}, {2, 10, 3}, {9, 4, 8}, {5, 7, 6}};
+    std::array<uint32_t, 4> places = {0, 1, 2, 3};
+    if (const auto enabled = telemetry.find(kEnabledBanks); enabled != telemetry.end() && banks < kBanks) {
+        const uint32_t harvested = std::countr_one(enabled->second) % 4;
+        std::ranges::stable_partition(places, [&](uint32_t place) { return place != harvested; });
+    }
+    for (uint32_t index = 0; index < banks; ++index) {
+        const uint32_t side = index / 4;
+        DramBank& bank = plan.banks.emplace_back();
+        for (uint32_t port = 0; port < bank.ports.size(); ++port) {
+            const Tile tile = {static_cast<uint8_t>(17 + side), static_cast<uint8_t>(12 + index % 4 * 3 + port)};
+            // The first ports of the two sides get different rows, whose links carry what is read on NoC 0.
+            bank.ports[(port + side) % 3] = {tile, kPortRows[places[index % 4]][port]};
+        }
     }
     return plan;
 }
@@ -59,10 +71,9 @@ Tile mirrored(Tile tile) {
 Floorplan plan_wormhole(const Telemetry& telemetry) {
     constexpr uint32_t kRows = 10;
     constexpr uint32_t kChannelBytes = 1U << 30;
-    // Six groups of tiles have two channels each, at the lower and the upper half of their addresses. One link could
-    // not carry both, so each channel is reached through another tile of its group.
-    constexpr Tile kChannels[2][6] = {{{0, 11}, {5, 1}, {5, 2}, {0, 5}, {5, 3}, {5, 7}},
-                                      {{0, 1}, {5, 11}, {5, 9}, {0, 7}, {5, 8}, {5, 5}}};
+    // Each group of tiles has two channels, in the lower and the upper half of its addresses.
+    constexpr Tile kGroups[6][3] = {{{0, 0}, {0, 1}, {0, 11}}, {{5, 0}, {5, 1}, {5, 11}}, {{5, 2}, {5, 9}, {5, 10}},
+                                    {{0, 5}, {0, 6}, {0, 7}},  {{5, 3}, {5, 4}, {5, 8}},  {{5, 5}, {5, 6}, {5, 7}}};
     const std::optional<uint32_t> harvested = count_bits(telemetry, kHarvestedRows, kRows);
     if (!harvested) {
         throw Error("the card's telemetry does not say which rows are harvested; update its firmware with tt-flash");
@@ -74,11 +85,31 @@ Floorplan plan_wormhole(const Telemetry& telemetry) {
                       .bank_bytes = kChannelBytes,
                       .host = mirrored({0, 3})};
     for (uint32_t half = 0; half < 2; ++half) {
-        for (const Tile tile : kChannels[half]) {
-            plan.banks.push_back({{tile, mirrored(tile)}, half * kChannelBytes});
+        for (const auto& group : kGroups) {
+            DramBank& bank = plan.banks.emplace_back(DramBank{{}, half * kChannelBytes});
+            for (uint32_t port = 0; port < bank.ports.size(); ++port) {
+                bank.ports[(port + half) % 3] = {group[port], group[port].y};
+            }
         }
     }
     return plan;
+}
+
+/// What is read on NoC 1 first climbs the DRAM's column, which four banks share. So the port just below a row is best.
+Tile port_below(std::span<const DramPort> ports, uint32_t row) {
+    constexpr uint32_t kRing = 12;
+    return std::ranges::min(ports, {}, [&](const DramPort& port) { return (port.row + kRing - row) % kRing; }).tile;
+}
+
+/// The tile through which a core reaches a bank.
+Tile choose_port(Chip chip, const DramBank& bank, uint32_t noc, Tile core) {
+    if (chip == Chip::Blackhole) {
+        // No port serves both NoCs, as in the vendor's own software.
+        return noc == 0 ? bank.ports[0].tile : port_below(std::span(bank.ports).subspan(1), core.y);
+    }
+    // One link could not carry two channels. The row is a guess, which harvesting can put off by two.
+    const uint32_t row = core.y < 23 ? core.y - 17 : core.y - 16;
+    return noc == 0 ? bank.ports[(core.x + core.y) % 3].tile : mirrored(port_below(bank.ports, row));
 }
 
 }  // namespace
@@ -107,7 +138,7 @@ device::Setup Floorplan::setup_of(uint32_t index) const {
     setup.bank_reciprocal = static_cast<uint32_t>(divide_up<uint64_t>(uint64_t{1} << 32, banks.size()));
     for (uint32_t noc = 0; noc < device::kNocs; ++noc) {
         for (size_t bank = 0; bank < banks.size(); ++bank) {
-            setup.banks[noc][bank] = {banks[bank].tiles[noc].packed(), banks[bank].base};
+            setup.banks[noc][bank] = {choose_port(chip, banks[bank], noc, core(index)).packed(), banks[bank].base};
         }
     }
     for (uint32_t column = 0; column < width; ++column) {

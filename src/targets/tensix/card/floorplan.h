@@ -1,6 +1,7 @@
 // Which cores and DRAM banks a chip has left after harvesting, and where they are on the NoC.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <string_view>
@@ -24,8 +25,14 @@ struct Tile {
     bool operator==(const Tile&) const = default;
 };
 
+/// One of the tiles through which a DRAM bank can be reached.
+struct DramPort {
+    Tile tile;    ///< On NoC 0.
+    uint8_t row;  ///< Where it really is, untranslated.
+};
+
 struct DramBank {
-    Tile tiles[device::kNocs];  ///< Through which each NoC reaches it. The host uses NoC 0.
+    std::array<DramPort, 3> ports;  ///< The host uses the first.
     uint32_t base = 0;
 };
 

@@ -55,9 +55,10 @@ struct alignas(16) Setup {
     Bank banks[kNocs][kMostBanks];
     uint32_t column_tiles[kMostLines];  ///< Or-ed with one of the next, it names a core.
     uint32_t row_tiles[kMostLines];
-    uint32_t host_tile;    ///< The PCIe tile, on NoC 1.
-    uint32_t has_courier;  ///< True on one core.
-    uint64_t host_memory;  ///< The pinned pages, as that tile addresses them.
+    uint32_t host_tile;            ///< The PCIe tile, on NoC 1.
+    uint32_t has_courier;          ///< True on one core.
+    uint32_t reserves_every_path;  ///< The vendor's simulator knows no other multicast.
+    uint64_t host_memory;          ///< The pinned pages, as that tile addresses them.
 };
 
 /// The host's order to core 0. It is given by counting `number` up, from 1 after boot.
@@ -84,7 +85,7 @@ struct alignas(16) Status {
     uint32_t troubled_command;
 };
 
-/// The host's order to the courier: copy whole lines of DRAM to the start of the pinned pages, after kReceiptBytes.
+/// The host's order to the courier: copy DRAM to the pinned pages, from kReceiptBytes + address % 64 on.
 struct alignas(16) Errand {
     uint64_t address;
     uint32_t bytes;
@@ -93,7 +94,7 @@ struct alignas(16) Errand {
 /// The pinned pages start with the number of the last errand that is done.
 inline constexpr uint32_t kReceiptBytes = 64;
 
-/// Counts that only grow. A row gathers at its first core, and those gather at core 0, which releases all.
+/// Counts that only grow. A row gathers at its first core, and those gather at core 0. It opens the same way back.
 struct Gate {
     Slot row_arrivals;
     Slot column_arrivals;

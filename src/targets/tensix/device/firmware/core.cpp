@@ -42,26 +42,29 @@ void check_guard(uint32_t address) {
     }
 }
 
-// In two levels, because one word takes a dozen cycles for each increment.
+// In two levels, because one word takes a dozen cycles for each increment, and a multicast is fastest along a line.
 void barrier() {
-    const Core& self = core();
-    volatile Gate& gate = control().gates[noc::number()];
-    const uint32_t turn = ++barriers_passed[noc::number()];
+    const Core self = core();
+    const uint32_t which = noc::number();
+    volatile Gate& gate = control().gates[which];
+    const uint32_t turn = ++barriers_passed[which];
     noc::wait_for_writes();
     if (self.column != 0) {
-        noc::increment(0, self.row, address_of(&gate.row_arrivals));
-    } else {
-        wait_for_count<Wait::Barrier>(gate.row_arrivals.value, turn * (self.columns - 1));
-        if (self.row == 0) {
-            wait_for_count<Wait::Barrier>(gate.column_arrivals.value, turn * (self.rows - 1));
-            gate.opened.value = turn;
-            settle(gate.opened.value);
-            noc::multicast({0, 0, self.columns - 1, self.rows - 1}, address_of(&gate.opened), sizeof(Slot));
-            return;
-        }
-        noc::increment(0, 0, address_of(&gate.column_arrivals));
+        noc::increment_at_gatherer(address_of(&gate.row_arrivals));
+        wait_for_count<Wait::Barrier>(gate.opened.value, turn);
+        return;
     }
-    wait_for_count<Wait::Barrier>(gate.opened.value, turn);
+    wait_for_count<Wait::Barrier>(gate.row_arrivals.value, turn * (self.columns - 1));
+    if (self.row != 0) {
+        noc::increment_at_gatherer(address_of(&gate.column_arrivals));
+        wait_for_count<Wait::Barrier>(gate.opened.value, turn);
+    } else {
+        wait_for_count<Wait::Barrier>(gate.column_arrivals.value, turn * (self.rows - 1));
+        gate.opened.value = turn;
+        settle(gate.opened.value);
+        noc::tell_column(address_of(&gate.opened));
+    }
+    noc::tell_row(address_of(&gate.opened));
 }
 
 void fork(Role role, void (*function)(const void*), const void* argument) {

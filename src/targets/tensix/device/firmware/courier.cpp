@@ -6,15 +6,19 @@
 namespace npu::tensix::device {
 namespace {
 
+/// It reads no byte more than it is asked for, since a kernel may be writing the next.
 void deliver(uint64_t address, uint32_t bytes) {
-    uint32_t buffer = 0;
-    for (uint32_t done = 0; done < bytes; done += kCourierBufferBytes) {
-        const uint32_t piece = bytes - done < kCourierBufferBytes ? bytes - done : kCourierBufferBytes;
-        noc::read(kCourierBuffers + buffer, address + done, piece, noc::kCourierTag);
+    const uint32_t skipped = static_cast<uint32_t>(address) % noc::kReadAlignment;
+    const uint32_t end = skipped + bytes;
+    for (uint32_t place = skipped; place < end;) {
+        const uint32_t room = kCourierBufferBytes - place % kCourierBufferBytes;
+        const uint32_t piece = end - place < room ? end - place : room;
+        const uint32_t buffer = kCourierBuffers + place % (2 * kCourierBufferBytes);
+        noc::read(buffer, address - skipped + place, piece, noc::kCourierTag);
         noc::wait_for_reads(noc::kCourierTag);
         noc::wait_for_posts();  // of the other buffer, which the next turn fills
-        noc::post_to_host(kReceiptBytes + done, kCourierBuffers + buffer, piece);
-        buffer ^= kCourierBufferBytes;
+        noc::post_to_host(kReceiptBytes + place, buffer, piece);
+        place += piece;
     }
 }
 

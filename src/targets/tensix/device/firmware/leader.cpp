@@ -9,7 +9,7 @@ namespace npu::tensix::device {
 namespace {
 
 constexpr uint32_t kBlockTasks = kTaskBlockBytes / sizeof(Task);
-static_assert(kBlockTasks != 0 && sizeof(Task) % noc::kReadAlignment == 0);
+static_assert(kBlockTasks >= 2 && sizeof(Task) % noc::kReadAlignment == 0);
 
 uint64_t wall_clock() {
     const uint32_t low = word_at(kWallClockLow);
@@ -41,11 +41,19 @@ struct Block {
     }
 };
 
+/// Core 0 fetches the next block during the first task, and shares it during the second.
 void run_tasks(const Block& block) {
     const Task* tasks = at<const Task>(block.address());
+    const bool has_next = core().index == 0 && block.next().count() != 0;
+    if (has_next) {
+        block.next().fetch();
+    }
     for (uint32_t index = 0; index < block.count(); ++index) {
         if (index != 0 && tasks[index].barrier != 0) {  // a block always follows one
             barrier();
+        }
+        if (has_next && index == 1) {
+            block.next().share();
         }
         control().status.command = tasks[index].command;
         heartbeat();
@@ -59,17 +67,9 @@ void run_tasks(const Block& block) {
 /// Each block ends with a barrier. By then all cores have the next block, and are done with the buffer of the one
 /// after.
 void run_program(Block block) {
-    const bool is_first = core().index == 0;
     for (bool is_last = false; !is_last; block = block.next()) {
-        const Block next = block.next();
-        is_last = next.count() == 0;
-        if (is_first) {
-            next.fetch();
-        }
+        is_last = block.next().count() == 0;
         run_tasks(block);
-        if (is_first) {
-            next.share();
-        }
         if (is_last && control().status.trouble != Trouble::None) {
             noc::increment(0, 0, address_of(&control().troubles));
             noc::wait_for_increments();

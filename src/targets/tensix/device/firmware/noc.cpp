@@ -19,6 +19,13 @@ struct Initiator {
     NPU_INLINE void wait_until_free() const { wait_for_zero<Wait::NocReady, kNiu.send>(registers); }
 };
 
+/// How a multicast names the cores of a rectangle.
+struct Audience {
+    uint32_t kind;
+    uint32_t tiles;
+    uint32_t receivers;
+};
+
 /// One RISC-V's use of a NoC. It lies in private RAM, which answers four times as fast as L1.
 struct Channel {
     uint32_t number;
@@ -32,6 +39,10 @@ struct Channel {
     uint32_t bank_reciprocal;
     uint32_t reads_left[kCourierTag + 1];  // before a tag's 8-bit counter could wrap
     Bank banks[kMostBanks];
+    // Worked out once, since a barrier waits for them.
+    uint32_t gatherer;
+    Audience row;
+    Audience column;
 };
 static_assert(kPrivateRam + sizeof(Channel) <= kPrivateGuard);
 
@@ -124,15 +135,50 @@ NPU_INLINE void request(uint32_t kind, uint32_t from_tile, uint32_t from, uint32
     writer.set(kNiu.send, 1);
 }
 
-void write_to_cores(uint32_t kind, uint32_t tiles, uint32_t receivers, uint32_t to, uint32_t from, uint32_t bytes) {
-    while (bytes != 0) {
-        const uint32_t piece = bytes < kNiu.largest_request ? bytes : kNiu.largest_request;
-        request(kind, channel().own_tile, from, tiles, to, piece);
-        channel().acknowledgements_due += receivers;
-        to += piece;
-        from += piece;
-        bytes -= piece;
+void write_to_core(uint32_t tile, uint32_t to, uint32_t from, uint32_t bytes) {
+    for (uint32_t done = 0; done < bytes; done += kNiu.largest_request) {
+        const uint32_t piece = bytes - done < kNiu.largest_request ? bytes - done : kNiu.largest_request;
+        request(niu::kWrite, channel().own_tile, from + done, tile, to + done, piece);
+        ++channel().acknowledgements_due;
     }
+}
+
+// Blackhole can hang if a multicast reserves its path through a channel that another holds (NoC/MemoryMap.md). One that
+// stays in the sender's row or column never forks, so it can't deadlock, and goes without. The others get a channel of
+// their own.
+Audience audience_of(const Rectangle& cores) {
+    const Core& self = core();
+    const uint32_t columns = cores.last_column - cores.first_column + 1;
+    const uint32_t rows = cores.last_row - cores.first_row + 1;
+    const bool in_columns = self.column - cores.first_column < columns;
+    const bool in_rows = self.row - cores.first_row < rows;
+    uint32_t kind = niu::kMulticast | niu::kReservesPath;
+    if (kIsBlackhole) {
+        const bool is_line = (rows == 1 && in_rows) || (columns == 1 && in_columns);
+        if (!is_line) {
+            kind |= niu::kOtherChannel;
+        } else if (setup().reserves_every_path == 0) {
+            kind = niu::kMulticast;
+        }
+    }
+    // NoC 1 flows the other way, so it enters the rectangle at the opposite corner.
+    const uint32_t first = tile_of(cores.first_column, cores.first_row);
+    const uint32_t last = tile_of(cores.last_column, cores.last_row);
+    return {kind, channel().number == 0 ? first << niu::kFirstTileShift | last : last << niu::kFirstTileShift | first,
+            columns * rows - (in_columns && in_rows ? 1 : 0)};
+}
+
+NPU_INLINE void tell(const Audience& audience, uint32_t slot) {
+    if (audience.receivers != 0) {
+        request(audience.kind, channel().own_tile, slot, audience.tiles, slot, sizeof(Slot));
+        channel().acknowledgements_due += audience.receivers;
+    }
+}
+
+NPU_INLINE void add_one(uint32_t tile, uint32_t flag) {
+    const uint32_t result = address_of(&control().atomic_results[channel().number]);
+    request(niu::kAtomic, tile, flag, channel().own_tile, result, niu::kAddToWord);
+    ++channel().answers_due;
 }
 
 /// A card keeps what its last user left in the registers.
@@ -166,6 +212,10 @@ void start(User user) {
         const Bank& bank = setup().banks[self.number][index];
         self.banks[index] = {bank.tile << kNiu.tile_shift, bank.base};
     }
+    const Core& place = core();
+    self.gatherer = tile_of(0, place.column == 0 ? 0 : place.row);
+    self.row = audience_of({0, place.row, place.columns - 1, place.row});
+    self.column = audience_of({place.column, 0, place.column, place.rows - 1});
 
     if (!is_courier) {
         word_at(self.counters + kNiu.clear_outstanding) = niu::kAllTags;
@@ -209,32 +259,42 @@ void write(uint64_t to, uint32_t from, uint32_t bytes) {
 }
 
 void copy(uint32_t to, uint32_t from, uint32_t bytes) {
-    write_to_cores(niu::kWrite, channel().own_tile, 1, to, from, bytes);
+    write_to_core(channel().own_tile, to, from, bytes);
 }
 
 void send(uint32_t column, uint32_t row, uint32_t to, uint32_t from, uint32_t bytes) {
-    write_to_cores(niu::kWrite, tile_of(column, row), 1, to, from, bytes);
+    write_to_core(tile_of(column, row), to, from, bytes);
 }
 
 void multicast(const Rectangle& cores, uint32_t address, uint32_t bytes) {
-    const uint32_t columns = cores.last_column - cores.first_column + 1;
-    const uint32_t rows = cores.last_row - cores.first_row + 1;
-    const bool holds_sender = core().column - cores.first_column < columns && core().row - cores.first_row < rows;
-    const uint32_t receivers = columns * rows - (holds_sender ? 1 : 0);
-    if (receivers == 0) {
+    const Audience audience = audience_of(cores);
+    if (audience.receivers == 0) {
         return;
     }
-    // NoC 1 flows the other way, so it enters the rectangle at the opposite corner.
-    const uint32_t first = tile_of(cores.first_column, cores.first_row);
-    const uint32_t last = tile_of(cores.last_column, cores.last_row);
-    const uint32_t tiles = number() == 0 ? first << niu::kFirstTileShift | last : last << niu::kFirstTileShift | first;
-    write_to_cores(niu::kMulticast, tiles, receivers, address, address, bytes);
+    for (uint32_t done = 0; done < bytes; done += kNiu.largest_request) {
+        if ((audience.kind & niu::kOtherChannel) != 0) {
+            wait_for_writes();  // one at a time
+        }
+        const uint32_t piece = bytes - done < kNiu.largest_request ? bytes - done : kNiu.largest_request;
+        request(audience.kind, channel().own_tile, address + done, audience.tiles, address + done, piece);
+        channel().acknowledgements_due += audience.receivers;
+    }
+}
+
+void tell_row(uint32_t slot) {
+    tell(channel().row, slot);
+}
+
+void tell_column(uint32_t slot) {
+    tell(channel().column, slot);
 }
 
 void increment(uint32_t column, uint32_t row, uint32_t flag) {
-    request(niu::kAtomic, tile_of(column, row), flag, channel().own_tile,
-            address_of(&control().atomic_results[number()]), niu::kAddToWord);
-    ++channel().answers_due;
+    add_one(tile_of(column, row), flag);
+}
+
+void increment_at_gatherer(uint32_t flag) {
+    add_one(channel().gatherer, flag);
 }
 
 void wait_for_increments() {

@@ -35,6 +35,8 @@ void copy(uint32_t to, uint32_t from, uint32_t bytes);
 /// To the L1 of any core. It counts as a write.
 void send(uint32_t column, uint32_t row, uint32_t to, uint32_t from, uint32_t bytes);
 /// To the same address on the other cores of a rectangle, which need not hold the sender. It counts as a write.
+/// Unless it stays in the sender's row or column, no other core may send such a one on that NoC meanwhile, or a
+/// Blackhole can hang. On NoC 0 that leaves core 0, which shares blocks of tasks in this way.
 void multicast(const Rectangle& cores, uint32_t address, uint32_t bytes);
 /// Waits until every write has arrived.
 void wait_for_writes();

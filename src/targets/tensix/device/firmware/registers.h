@@ -80,7 +80,9 @@ inline constexpr uint32_t kRead = kUnicastChannel | kAnswered;
 inline constexpr uint32_t kAtomic = 1 | kUnicastChannel | kAnswered;  // one without an answer can hang Blackhole
 inline constexpr uint32_t kPostedWrite = 2 | kUnicastChannel;
 inline constexpr uint32_t kWrite = kPostedWrite | kAnswered;
-inline constexpr uint32_t kMulticast = 2 | 1U << 5 | 1U << 8 | kMulticastChannel | kAnswered;  // reserves its path
+inline constexpr uint32_t kMulticast = 2 | 1U << 5 | kMulticastChannel | kAnswered;
+inline constexpr uint32_t kReservesPath = 1U << 8;
+inline constexpr uint32_t kOtherChannel = 1U << 13;
 /// A multicast names its first tile above its last.
 inline constexpr uint32_t kFirstTileShift = 12;
 /// In place of an atomic's length: add the operand to all 32 bits of the first word of 16 bytes.

@@ -44,6 +44,11 @@ void start(User user);
 uint32_t number();
 void wait_for_increments();
 
+/// The quick requests of a barrier. A core's gatherer is the first of its row, and for those, core 0.
+void increment_at_gatherer(uint32_t flag);
+void tell_row(uint32_t slot);
+void tell_column(uint32_t slot);
+
 /// The courier's write to pinned memory. Nothing answers it, so it leaves the feeder's count of answers alone, and such
 /// writes arrive in order.
 void post_to_host(uint32_t offset, uint32_t from, uint32_t bytes);
