@@ -130,7 +130,8 @@ private:
 }  // namespace
 
 selftest::Product shared_product(GridSize grid) {
-    constexpr uint32_t kDepth = 512, kPatchSide = 64;
+    constexpr uint32_t kDepth = 512;
+    constexpr uint32_t kPatchSide = 64;
     return {Type::F16, kDepth, kPatchSide * grid.columns, kPatchSide * grid.rows};
 }
 
