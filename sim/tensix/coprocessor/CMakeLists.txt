@@ -8,3 +8,5 @@ target_compile_options(npu-sim-tensix-coprocessor PRIVATE
   -O2 -fno-sanitize=thread -ffp-contract=fast -fno-strict-aliasing -Wno-psabi)
 # Counters that the compiler pairs up in vectors stall the host's loads.
 set_source_files_properties(coprocessor.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
+# To check vectors for overflow, the compiler would take them apart lane by lane.
+set_source_files_properties(products.cpp vector_unit.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=signed-integer-overflow)

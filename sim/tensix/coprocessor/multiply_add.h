@@ -1,5 +1,5 @@
 // The arithmetic of SFPMAD, which is only partly fused: the product keeps 3 bits more than a float before the addition.
-// Subnormal numbers count as zero. Source: tt-isa-documentation's Miscellaneous/FMA.
+// Subnormal numbers count as zero. SFPMAD.md says so much; the last bits are those that ttsim 1.10 gives.
 #pragma once
 
 #include <array>

@@ -9,7 +9,7 @@ using Adc = AddressCounters;
 /// Unpacker 0 counts its output from four rows before the first.
 constexpr uint32_t kSkippedElements = 4 * kColumns;
 constexpr uint64_t kIssueCycles = 2;
-/// From its last read of L1 until the data is in place. An estimate: a RISC-V's load from L1 takes 8.
+/// From its last read of L1 until the data is in place. An estimate.
 constexpr uint64_t kLatency = 8;
 constexpr uint32_t kSlowestShift = 4;
 
