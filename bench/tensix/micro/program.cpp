@@ -6,7 +6,7 @@
 namespace npu::micro {
 namespace {
 
-enum Register : uint32_t { kAddress = 5, kValue, kSeen, kCount, kStart = 31 };
+enum Register : uint32_t { kAddress = 5, kValue = 6, kSeen = 7, kCount = 8, kStart = 31 };
 constexpr uint32_t kNotEqual = 1;
 constexpr uint32_t kJumpToSelf = 0x6F;
 constexpr uint32_t kWallClock = 0xFFB1'21F0;

@@ -34,7 +34,7 @@ struct Request {
     uint32_t id = 0;
 };
 
-/// It uses x5 to x9 itself. The others are the caller's.
+/// It uses x5 to x8 itself. The others are the caller's.
 class Program {
 public:
     Program(bool blackhole, uint32_t home) : blackhole_(blackhole), home_(home) {}

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 #include <stdexcept>
+#include <tuple>
 
 #include "sim/tensix/chip/telemetry.h"
 
@@ -124,7 +125,7 @@ std::string Chip::sleepers() const {
             }
         }
     }
-    std::ranges::stable_sort(groups, {}, &Group::cores);
+    std::ranges::sort(groups, {}, [](const Group& group) { return std::tie(group.cores, group.wait); });
     std::string text;
     for (const Group& group : std::span(groups).first(std::min(groups.size(), kWaitsShown))) {
         text += fmt::format("{}on {}{}, {}", text.empty() ? "" : "; ", group.first->name(),

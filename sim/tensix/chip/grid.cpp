@@ -7,6 +7,7 @@
 #include <bit>
 #include <span>
 #include <stdexcept>
+#include <utility>
 
 namespace npu::sim::tensix {
 namespace {
@@ -14,6 +15,7 @@ namespace {
 constexpr uint32_t kPorts = 3;  // Of a DRAM bank.
 
 constexpr uint8_t kBlackholeColumns[] = {1, 2, 3, 4, 5, 6, 7, 10, 11, 12, 13, 14, 15, 16};
+constexpr uint8_t kBlackholeRows[] = {2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
 constexpr uint8_t kWormholeColumns[] = {1, 2, 3, 4, 6, 7, 8, 9};
 constexpr uint8_t kWormholeRows[] = {1, 2, 3, 4, 5, 7, 8, 9, 10, 11};
 
@@ -64,8 +66,9 @@ Grid::Grid(const Architecture& architecture, const Options& options)
     // The working lines come first.
     const uint32_t working = options.lines != 0 ? options.lines : left;
     std::vector<uint8_t> lines(all.begin(), all.end());
-    std::ranges::stable_partition(
-        lines, [&](uint8_t line) { return (harvested >> (std::ranges::find(all, line) - all.begin()) & 1) == 0; });
+    std::ranges::sort(lines, {}, [&](uint8_t line) {
+        return std::pair(harvested >> (std::ranges::find(all, line) - all.begin()) & 1, line);
+    });
     for (const uint8_t line : std::span(lines).subspan(working)) {
         fused_lines_ |= 1U << (std::ranges::find(fuses, line) - fuses.begin());
     }
@@ -91,7 +94,7 @@ Grid::Grid(const Architecture& architecture, const Options& options)
 
 void Grid::lay_out_blackhole(const std::vector<uint8_t>& columns, uint32_t working,
                              std::optional<uint32_t> harvested_bank) {
-    for (uint8_t y = 2; y < architecture_.height; ++y) {
+    for (const uint8_t y : kBlackholeRows) {
         for (const uint8_t x : {0, 8, 9}) {
             translate(x, y, {x, y});
         }
@@ -108,7 +111,7 @@ void Grid::lay_out_blackhole(const std::vector<uint8_t>& columns, uint32_t worki
     std::array<uint32_t, 4> order = {0, 1, 2, 3};
     const uint32_t first_side = harvested_bank && *harvested_bank < 4 ? 1 : 0;
     if (harvested_bank) {
-        std::ranges::stable_partition(order, [&](uint32_t i) { return i != *harvested_bank % 4; });
+        std::ranges::sort(order, {}, [&](uint32_t i) { return std::pair(i == *harvested_bank % 4, i); });
     }
     for (uint32_t slot = 0; slot < architecture_.banks; ++slot) {
         const uint32_t bank = (slot / 4 ^ first_side) * 4 + order[slot % 4];

@@ -12,7 +12,7 @@ namespace {
 using Kind = Request::Kind;
 
 // A command buffer's words. An address takes three.
-enum Word : uint32_t { kTarget = 0, kReturn = 3, kTag = 6, kControl, kLength };
+enum Word : uint32_t { kTarget = 0, kReturn = 3, kTag = 6, kControl = 7, kLength = 8 };
 
 enum Control : uint32_t {
     kAtomic = 1U << 0,

@@ -63,7 +63,10 @@ public:
     [[gnu::always_inline]] bool step() {
         Instruction& in = code_[pc_ / 4];
         if (const auto word = read_as<uint32_t>(l1_ + pc_); in.word != word) [[unlikely]] {
-            in = decode(pc_ < l1_bytes_ ? word : 0, pc_);  // L1's marks follow it, and are no code.
+            if (pc_ + 4 == l1_bytes_) {
+                refuse("the program has run to the end of L1");  // Nothing else bounds straight code.
+            }
+            in = decode(word, pc_);
         }
         if constexpr (Timed) {
             stall(hart_.pipeline->issue(in, pc_, time_));

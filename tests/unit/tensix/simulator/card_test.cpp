@@ -240,6 +240,16 @@ TEST(TensixRiscv, WhatACardLeavesUndefinedIsRefusedWithCoreAndPc) {
     }
 }
 
+TEST(TensixRiscv, CodeCannotRunOffTheEndOfL1) {
+    constexpr uint32_t kLastWords = 1536 * 1024 - 8;
+    constexpr uint32_t kNops[] = {0x13, 0x13};
+    Board board(small());
+    board.write(board.core(0, 0), kLastWords, kNops);
+    board.start(board.program(board.core(0, 0)).set(10, kLastWords).on_immediate(0x67, 0, 0, 10, 0));
+    EXPECT_EQ(board.run(), State::Faulted);
+    EXPECT_THAT(board.simulator().fault(), HasSubstr("end of L1"));
+}
+
 TEST(TensixRiscv, APollerSleepsUntilItsWordChanges) {
     Board board(small());
     const uint32_t core = board.core(0, 0);

@@ -199,6 +199,17 @@ TEST_P(TensixNoc, RequestsThatBreakTheRulesAreRefused) {
     }
 }
 
+TEST(TensixDefects, ADeafCoreAcknowledgesAMulticastAndLosesIt) {
+    Board board({.lines = 1, .defect = sim::tensix::Defect::Multicast, .defective = 2});
+    Program program = board.program(board.core(0, 0)).store(kSource, 9);
+    program.request({kMulticast, kSource, corners(board.core(0, 1), board.core(0, 2)), kFlag, 4});
+    board.start(program.wait_for(kAcknowledgements, 2).store(kFlag, 1));
+    ASSERT_EQ(board.run(), State::Asleep);
+    EXPECT_EQ(board.word(board.core(0, 0), kFlag), 1U);
+    EXPECT_EQ(board.word(board.core(0, 1), kFlag), 9U);
+    EXPECT_EQ(board.word(board.core(0, 2), kFlag), 0U);
+}
+
 TEST(TensixDelays, ASeedRepeatsItsOrderAndOthersChangeIt) {
     const auto winner = [](uint64_t seed) {
         Board board({.lines = 1, .seed = seed});
