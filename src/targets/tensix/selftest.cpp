@@ -75,9 +75,9 @@ public:
             const DramBank& bank = plan_.banks[index];
             const std::string place = fmt::format("DRAM bank {}", index);
             for (uint64_t offset = kMebibyte; offset < last; offset *= 2) {
-                samples.push_back({bank.ports[0].tile, bank.base + offset, place});
+                samples.push_back({bank.ports[0], bank.base + offset, place});
             }
-            samples.push_back({bank.ports[0].tile, bank.base + last, place});
+            samples.push_back({bank.ports[0], bank.base + last, place});
         }
         check_samples(*bus_, samples);
         return fmt::format("{} banks of {} MiB keep what is written", plan_.banks.size(), plan_.bank_bytes / kMebibyte);

@@ -193,15 +193,15 @@ void Bus::write(Tile tile, uint64_t address, ConstBytes data) {
 
 void Bus::read_dram(const Floorplan& plan, uint64_t address, Bytes data) {
     for_each_page(plan, address, data.size(), [&](size_t bank, uint64_t place, size_t done, size_t piece) {
-        read_through(banks_[bank], plan.banks[bank].ports[0].tile, place, data.subspan(done, piece));
+        read_through(banks_[bank], plan.banks[bank].ports[0], place, data.subspan(done, piece));
     });
 }
 
 void Bus::write_dram(const Floorplan& plan, uint64_t address, ConstBytes data) {
     for_each_page(plan, address, data.size(), [&](size_t bank, uint64_t place, size_t done, size_t piece) {
-        write_through(banks_[bank], plan.banks[bank].ports[0].tile, place, data.subspan(done, piece));
+        write_through(banks_[bank], plan.banks[bank].ports[0], place, data.subspan(done, piece));
         if (done + piece == data.size()) {
-            flush(banks_[bank], plan.banks[bank].ports[0].tile, place + piece - 1);
+            flush(banks_[bank], plan.banks[bank].ports[0], place + piece - 1);
         }
     });
 }

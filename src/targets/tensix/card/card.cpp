@@ -24,9 +24,9 @@ constexpr uint64_t kMargin = uint64_t{1} << 20;
 /// On a card each word takes a microsecond, so the courier is faster for anything longer.
 constexpr size_t kShortRead = 32;
 
-/// The limits of a boot and of an errand, which take well under a hundredth of them.
+/// The limits of a boot and of an errand: on a card, and in a simulator's cycles, where an errand's bytes add to them.
 constexpr auto kBriefTime = 2s;
-constexpr uint32_t kBriefTurns = 20'000;
+constexpr uint64_t kBriefCycles = 200'000, kCyclesPerByte = 4;
 /// A run is polled without pause for this long, so that a short graph loses no time to the scheduler.
 constexpr auto kEagerTime = 2ms;
 constexpr auto kPollingPause = 50us;
@@ -94,7 +94,7 @@ void Card::boot() {
         bus_->store(plan_.core(index), device::kSoftReset, device::kHoldAll & ~device::kHoldBrisc);
     }
     uint32_t started = 0;
-    const bool have_all_started = wait_briefly([&] {
+    const bool have_all_started = wait_briefly(kBriefCycles, [&] {
         while (started < plan_.core_count() &&
                bus_->load<uint32_t>(plan_.core(started), kStartedAt) == device::kStarted) {
             ++started;
@@ -138,11 +138,11 @@ void Card::stop_courier_at_close(bool is_wanted) {
     }
 }
 
-bool Card::wait_briefly(const std::function<bool()>& has_happened) {
-    const bool is_real = transport() == "chip";
+bool Card::wait_briefly(uint64_t cycles, const std::function<bool()>& has_happened) {
+    const uint64_t turn = bus_->port().cycles_per_turn();
     const Time::time_point deadline = Time::now() + kBriefTime;
-    for (uint32_t turn = 0;; ++turn) {
-        const bool is_in_time = is_real ? Time::now() < deadline : turn < kBriefTurns;
+    for (uint64_t passed = 0;; passed += turn) {
+        const bool is_in_time = turn == 0 ? Time::now() < deadline : passed < cycles;
         const bool moves = bus_->port().advance();
         if (has_happened()) {
             return true;
@@ -180,7 +180,8 @@ bool Card::fetch(uint64_t address, Bytes data) {
     bus_->store(courier(), kErrandAt, device::Errand{address, static_cast<uint32_t>(data.size()), ++errands_});
     std::string cause = "the core that copies to the host does not answer";
     try {
-        if (wait_briefly([&] { return receipt_in(pinned_) == errands_; })) {
+        if (wait_briefly(kBriefCycles + kCyclesPerByte * data.size(),
+                         [&] { return receipt_in(pinned_) == errands_; })) {
             std::ranges::copy(pinned_.bytes().subspan(device::kReceiptBytes + skipped, data.size()), data.begin());
             bytes_delivered_ += data.size();
             return true;

@@ -62,7 +62,7 @@ private:
     void boot();
     void load(uint32_t index, ConstBytes image);
     void stop_courier_at_close(bool is_wanted);
-    bool wait_briefly(const std::function<bool()>& has_happened);
+    bool wait_briefly(uint64_t cycles, const std::function<bool()>& has_happened);
     bool fetch(uint64_t address, Bytes data);
     std::optional<Outcome> poll();
     Outcome conclude();

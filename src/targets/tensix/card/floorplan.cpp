@@ -2,11 +2,9 @@
 // chip, and the tags from tt-kmd's telemetry.h and the chips' firmware.
 #include "targets/tensix/card/floorplan.h"
 
-#include <algorithm>
 #include <array>
 #include <bit>
 #include <optional>
-#include <span>
 
 #include "program/sizes.h"
 #include "runtime/error.h"
@@ -44,20 +42,14 @@ Floorplan plan_blackhole(const Telemetry& telemetry) {
                       .banks = {},
                       .bank_bytes = 0xFF000000,  // of 4 GiB: registers lie above
                       .host = {19, 24}};
-    // Each side of the die has four banks, whose ports lie in these rows. The place of a harvested one comes last.
-    constexpr uint8_t kPortRows[4][3] = {{0, 1, 11}, {2, 10, 3}, {9, 4, 8}, {5, 7, 6}};
-    std::array<uint32_t, 4> places = {0, 1, 2, 3};
-    if (const auto enabled = telemetry.find(kEnabledBanks); enabled != telemetry.end() && banks < kBanks) {
-        const uint32_t harvested = std::countr_one(enabled->second) % 4;
-        std::ranges::stable_partition(places, [&](uint32_t place) { return place != harvested; });
-    }
+    // Each side of the die has four banks, and each of those three ports, in the same rows on both sides.
     for (uint32_t index = 0; index < banks; ++index) {
         const uint32_t side = index / 4;
         DramBank& bank = plan.banks.emplace_back();
         for (uint32_t port = 0; port < bank.ports.size(); ++port) {
-            const Tile tile = {static_cast<uint8_t>(17 + side), static_cast<uint8_t>(12 + index % 4 * 3 + port)};
-            // The first ports of the two sides get different rows, whose links carry what is read on NoC 0.
-            bank.ports[(port + side) % 3] = {tile, kPortRows[places[index % 4]][port]};
+            // So that no two first ports share a row.
+            bank.ports[(port + side) % 3] = {static_cast<uint8_t>(17 + side),
+                                             static_cast<uint8_t>(12 + index % 4 * 3 + port)};
         }
     }
     return plan;
@@ -88,28 +80,22 @@ Floorplan plan_wormhole(const Telemetry& telemetry) {
         for (const auto& group : kGroups) {
             DramBank& bank = plan.banks.emplace_back(DramBank{{}, half * kChannelBytes});
             for (uint32_t port = 0; port < bank.ports.size(); ++port) {
-                bank.ports[(port + half) % 3] = {group[port], group[port].y};
+                bank.ports[(port + half) % 3] = group[port];
             }
         }
     }
     return plan;
 }
 
-/// What is read on NoC 1 first climbs the DRAM's column, which four banks share. So the port just below a row is best.
-Tile port_below(std::span<const DramPort> ports, uint32_t row) {
-    constexpr uint32_t kRing = 12;
-    return std::ranges::min(ports, {}, [&](const DramPort& port) { return (port.row + kRing - row) % kRing; }).tile;
-}
-
-/// The tile through which a core reaches a bank.
+/// The tile through which a core reaches a bank. Reads on NoC 0 and writes on NoC 1 travel along that tile's row, so
+/// the cores spread over as many as they can.
 Tile choose_port(Chip chip, const DramBank& bank, uint32_t noc, Tile core) {
+    const uint32_t turn = core.x + core.y;
     if (chip == Chip::Blackhole) {
         // No port serves both NoCs, as in the vendor's own software.
-        return noc == 0 ? bank.ports[0].tile : port_below(std::span(bank.ports).subspan(1), core.y);
+        return bank.ports[noc == 0 ? 0 : 1 + turn % 2];
     }
-    // One link could not carry two channels. The row is a guess, which harvesting can put off by two.
-    const uint32_t row = core.y < 23 ? core.y - 17 : core.y - 16;
-    return noc == 0 ? bank.ports[(core.x + core.y) % 3].tile : mirrored(port_below(bank.ports, row));
+    return noc == 0 ? bank.ports[turn % 3] : mirrored(bank.ports[turn % 3]);
 }
 
 }  // namespace

@@ -25,14 +25,9 @@ struct Tile {
     bool operator==(const Tile&) const = default;
 };
 
-/// One of the tiles through which a DRAM bank can be reached.
-struct DramPort {
-    Tile tile;    ///< On NoC 0.
-    uint8_t row;  ///< Where it really is, untranslated.
-};
-
 struct DramBank {
-    std::array<DramPort, 3> ports;  ///< The host uses the first.
+    std::array<Tile, 3>
+        ports;  ///< Each reaches all of it. These are their names on NoC 0, and the host uses the first.
     uint32_t base = 0;
 };
 

@@ -38,7 +38,9 @@ public:
     /// Lets a simulated chip run for some milliseconds. An Error says that it has done something forbidden. Returns
     /// false if it is known that nothing more will happen.
     virtual bool advance() { return true; }
-    /// After that: what the chip waits for.
+    /// The most cycles that it runs. 0 if time passes by itself.
+    [[nodiscard]] virtual uint64_t cycles_per_turn() const { return 0; }
+    /// What a chip that has stopped waits for.
     [[nodiscard]] virtual std::string why_still() const { return {}; }
 
     /// Closes the device, which frees its windows and pinned pages, and opens it again, as a reset demands. Returns

@@ -39,6 +39,8 @@ public:
 
     [[nodiscard]] std::string why_still() const override { return simulator_->sleepers(); }
 
+    [[nodiscard]] uint64_t cycles_per_turn() const override { return kCyclesPerTurn; }
+
     bool reopen() override {
         simulator_->close();
         return simulator_->open() >= 0;

@@ -59,6 +59,8 @@ public:
         return true;
     }
 
+    [[nodiscard]] uint64_t cycles_per_turn() const override { return kCyclesPerTurn; }
+
     bool reopen() override {
         start();
         return true;

@@ -57,6 +57,7 @@ public:
     int control(uint32_t request, void* argument) override { return port_->control(request, argument); }
     void read(uint64_t offset, Bytes data) override { port_->read(offset, data); }
     void write(uint64_t offset, ConstBytes data) override { port_->write(offset, data); }
+    [[nodiscard]] uint64_t cycles_per_turn() const override { return port_->cycles_per_turn(); }
     bool reopen() override { return port_->reopen(); }
 
     bool advance() override {

@@ -205,7 +205,7 @@ TEST(TensixFloorplan, AnyTelemetryGivesDistinctTilesOrAnError) {
             tiles.insert(plan.core(index).packed());
         }
         for (const DramBank& bank : plan.banks) {
-            tiles.insert(bank.ports[0].tile.packed());
+            tiles.insert(bank.ports[0].packed());
         }
         RC_ASSERT(tiles.size() == plan.core_count() + plan.banks.size());
         const uint64_t last_page = (plan.bank_bytes * plan.banks.size() >> device::kPageShift) - 1;

@@ -22,7 +22,7 @@ inline constexpr uint32_t kFlags = 16;
 inline constexpr uint32_t kStarted = 0x6E707531;
 
 enum class Role : uint32_t {
-    Feeder,    ///< BRISC, which has NoC 1.
+    Feeder,    ///< BRISC, which can use the NoCs.
     Unpacker,  ///< TRISC0.
     Packer,    ///< TRISC2.
 };

@@ -37,8 +37,8 @@ NPU_INLINE void heartbeat() {
     control().status.heartbeat = control().status.heartbeat + 1;
 }
 
-/// Waits for the caller's NoC writes, and then until the same RISC-V of every core has called it. The leaders meet over
-/// NoC 0, and the feeders, apart from them, over NoC 1.
+/// Waits for the caller's NoC writes, and then until the same RISC-V of every core has called it. The leaders meet
+/// apart from the feeders.
 void barrier();
 
 /// Has a member of the crew call `function(argument)`. Only the leader forks, and it joins before its task ends. The

@@ -14,8 +14,8 @@ void deliver(uint64_t address, uint32_t bytes) {
         const uint32_t room = kCourierBufferBytes - place % kCourierBufferBytes;
         const uint32_t piece = end - place < room ? end - place : room;
         const uint32_t buffer = kCourierBuffers + place % (2 * kCourierBufferBytes);
-        noc::read(buffer, address - skipped + place, piece, noc::kCourierTag);
-        noc::wait_for_reads(noc::kCourierTag);
+        noc::read(buffer, address - skipped + place, piece);
+        noc::wait_for_reads();
         noc::wait_for_posts();  // of the other buffer, which the next turn fills
         noc::post_to_host(kReceiptBytes + place, buffer, piece);
         place += piece;

@@ -12,6 +12,16 @@ constexpr uint32_t kPage = 1U << kPageShift;
 /// Writes have tags that no read has: a multicast leaves its tag's count of outstanding requests wrong.
 constexpr uint32_t kPostTag = 14, kWriteTag = 15;
 
+/// What each user has to itself. A NoC counts answers to writes only once, so only one user's writes there ask for any.
+struct Share {
+    uint8_t reader;  // an initiator of NoC 0
+    uint8_t first_tag;
+    uint8_t noc;  // of all else
+    uint8_t writer;
+};
+constexpr Share kShares[] = {{0, 0, 1, 0}, {1, kTaskTag + 1, 0, 3}, {2, kTaskTag + 1 + kTags, 1, 1}};
+static_assert(kShares[2].first_tag < kPostTag);
+
 struct Initiator {
     volatile uint32_t* registers;
 
@@ -28,17 +38,19 @@ struct Audience {
 
 /// One RISC-V's use of a NoC. It lies in private RAM, which answers four times as fast as L1.
 struct Channel {
-    uint32_t number;
-    uint32_t counters;
     Initiator reader;
+    uint32_t first_tag;
+    uint32_t number;  // of the writer's NoC
+    uint32_t counters;
     Initiator writer;
     uint32_t own_tile;  // tiles are shifted as the registers take them
     uint32_t acknowledgements_due;
     uint32_t answers_due;
     uint32_t bank_count;
     uint32_t bank_reciprocal;
-    uint32_t reads_left[kCourierTag + 1];  // before a tag's 8-bit counter could wrap
-    Bank banks[kMostBanks];
+    uint32_t reads_left[kTaskTag + 1];  // before a tag's 8-bit counter could wrap
+    Bank read_banks[kMostBanks];
+    Bank write_banks[kMostBanks];
     // Worked out once, since a barrier waits for them.
     uint32_t gatherer;
     Audience row;
@@ -57,7 +69,7 @@ NPU_INLINE uint32_t tile_of(uint32_t column, uint32_t row) {
 NPU_INLINE void finish_reads(uint32_t tag) {
     // Else the load of the counter could overtake the store that sent the last request.
     channel().reader.wait_until_free();
-    wait_for_zero<Wait::NocReads, niu::kOutstanding>(&word_at(channel().counters) + tag);
+    wait_for_zero<Wait::NocReads, niu::kOutstanding>(&word_at(niu::kFirst) + channel().first_tag + tag);
     channel().reads_left[tag] = niu::kMostOutstanding;
 }
 
@@ -74,8 +86,6 @@ struct Place {
         offset = (stripe << kPageShift) + static_cast<uint32_t>(address) % kPage;
     }
 
-    [[nodiscard]] NPU_INLINE uint32_t tile() const { return channel().banks[bank].tile; }
-    [[nodiscard]] NPU_INLINE uint32_t address() const { return channel().banks[bank].base + offset; }
     [[nodiscard]] NPU_INLINE uint32_t left_in_page() const { return kPage - offset % kPage; }
 
     NPU_INLINE void turn_page() {
@@ -101,14 +111,14 @@ NPU_INLINE void for_each_page(Place place, uint32_t l1, uint32_t bytes, Request 
 
 NPU_INLINE void read_in_page(Place from, uint32_t to, uint32_t bytes, uint32_t tag) {
     const Initiator reader = channel().reader;
-    const uint32_t tile = from.tile();
-    const uint32_t address = from.address();
+    const Bank bank = channel().read_banks[from.bank];
+    const uint32_t first_tag = channel().first_tag;
     reader.wait_until_free();
-    reader.set(kNiu.from_tile, tile);
-    reader.set(niu::kFromLow, address);
+    reader.set(kNiu.from_tile, bank.tile);
+    reader.set(niu::kFromLow, bank.base + from.offset);
     reader.set(niu::kToLow, to);
     reader.set(niu::kLength, bytes);
-    reader.set(niu::kTag, tag << niu::kTagShift);
+    reader.set(niu::kTag, (first_tag + tag) << niu::kTagShift);
     reader.set(kNiu.send, 1);
     if (--channel().reads_left[tag] == 0) [[unlikely]] {
         finish_reads(tag);
@@ -195,11 +205,12 @@ void clear(Initiator initiator) {
 void start(User user) {
     Channel& self = channel();
     const bool is_courier = user == User::Courier;
-    self.number = user == User::Leader ? 0 : 1;
-    self.counters = niu::kFirst + self.number * niu::kStride;
-    const uint32_t reader = self.counters + (is_courier ? 2 : 0) * kNiu.initiator_stride;
-    self.reader = {&word_at(reader)};
-    self.writer = {&word_at(reader + kNiu.initiator_stride)};
+    const Share share = kShares[static_cast<uint32_t>(user)];
+    self.reader = {&word_at(niu::kFirst + share.reader * kNiu.initiator_stride)};
+    self.first_tag = share.first_tag;
+    self.number = share.noc;
+    self.counters = niu::kFirst + share.noc * niu::kStride;
+    self.writer = {&word_at(self.counters + share.writer * kNiu.initiator_stride)};
     self.own_tile = tile_of(core().column, core().row);
     self.acknowledgements_due = word_at(self.counters + niu::kWritesAcknowledged);
     self.answers_due = word_at(self.counters + niu::kAtomicsAnswered);
@@ -209,16 +220,17 @@ void start(User user) {
         left = niu::kMostOutstanding;
     }
     for (uint32_t index = 0; index < self.bank_count; ++index) {
-        const Bank& bank = setup().banks[self.number][index];
-        self.banks[index] = {bank.tile << kNiu.tile_shift, bank.base};
+        const auto shifted = [](Bank bank) { return Bank{bank.tile << kNiu.tile_shift, bank.base}; };
+        self.read_banks[index] = shifted(setup().banks[0][index]);
+        self.write_banks[index] = shifted(setup().banks[self.number][index]);
     }
     const Core& place = core();
     self.gatherer = tile_of(0, place.column == 0 ? 0 : place.row);
     self.row = audience_of({0, place.row, place.columns - 1, place.row});
     self.column = audience_of({place.column, 0, place.column, place.rows - 1});
 
-    if (!is_courier) {
-        word_at(self.counters + kNiu.clear_outstanding) = niu::kAllTags;
+    for (uint32_t which = 0; user == User::Feeder && which < kNocs; ++which) {
+        word_at(niu::kFirst + which * niu::kStride + kNiu.clear_outstanding) = niu::kAllTags;
     }
     clear(self.reader);
     self.reader.set(niu::kKind, niu::kRead);
@@ -253,7 +265,8 @@ void wait_for_writes() {
 
 void write(uint64_t to, uint32_t from, uint32_t bytes) {
     for_each_page(Place(to), from, bytes, [](Place place, uint32_t l1, uint32_t piece) {
-        request(niu::kWrite, channel().own_tile, l1, place.tile(), place.address(), piece);
+        const Bank bank = channel().write_banks[place.bank];
+        request(niu::kWrite, channel().own_tile, l1, bank.tile, bank.base + place.offset, piece);
         ++channel().acknowledgements_due;
     });
 }

@@ -1,4 +1,7 @@
-// Transfers over the NoC. The leader's go over NoC 0 and the feeder's over NoC 1; no other RISC-V may call these.
+// Transfers over the NoCs, for the leader and the feeder. No other RISC-V may call these.
+//
+// Data spreads best if it leaves DRAM on NoC 0, whose packets go along a row first, and enters it on NoC 1. So both
+// read on NoC 0. All else goes over NoC 1 for the leader, and over NoC 0 for the feeder.
 //
 // L1 addresses are 32 bits and linear DRAM addresses 64. Any size will do, zero too. A call returns once the requests
 // are issued, and they may complete in any order: a source must stay as it is, and a destination unread, until the
@@ -13,7 +16,7 @@ namespace npu::tensix::device::noc {
 inline constexpr uint32_t kReadAlignment = 64;
 inline constexpr uint32_t kWriteAlignment = 16;
 /// Reads may carry a tag below this, and be waited for apart from the others.
-inline constexpr uint32_t kTags = 8;
+inline constexpr uint32_t kTags = 6;
 
 /// Cores of the logical grid, the last ones included.
 struct Rectangle {
@@ -36,7 +39,7 @@ void copy(uint32_t to, uint32_t from, uint32_t bytes);
 void send(uint32_t column, uint32_t row, uint32_t to, uint32_t from, uint32_t bytes);
 /// To the same address on the other cores of a rectangle, which need not hold the sender. It counts as a write.
 /// Unless it stays in the sender's row or column, no other core may send such a one on that NoC meanwhile, or a
-/// Blackhole can hang. On NoC 0 that leaves core 0, which shares blocks of tasks in this way.
+/// Blackhole can hang. Among leaders that leaves core 0, which shares blocks of tasks in this way.
 void multicast(const Rectangle& cores, uint32_t address, uint32_t bytes);
 /// Waits until every write has arrived.
 void wait_for_writes();

@@ -33,14 +33,14 @@ void check_guard(uint32_t address);
 
 namespace noc {
 
+/// The leader's only.
 inline constexpr uint32_t kTaskTag = kTags;
-inline constexpr uint32_t kCourierTag = kTags + 1;
 
 enum class User : uint8_t { Leader, Feeder, Courier };
 
-/// The feeder must come before the courier, with which it shares NoC 1.
+/// The feeder must come first, since it clears the counters.
 void start(User user);
-/// The caller's NoC.
+/// The NoC of the caller's writes.
 uint32_t number();
 void wait_for_increments();
 
@@ -49,7 +49,7 @@ void increment_at_gatherer(uint32_t flag);
 void tell_row(uint32_t slot);
 void tell_column(uint32_t slot);
 
-/// The courier's write to pinned memory. Nothing answers it, so it leaves the feeder's count of answers alone, and such
+/// The courier's write to pinned memory. Nothing answers it, so it leaves the leader's count of answers alone, and such
 /// writes arrive in order.
 void post_to_host(uint32_t offset, uint32_t from, uint32_t bytes);
 /// Waits until they have left L1.
