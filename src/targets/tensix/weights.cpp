@@ -97,17 +97,17 @@ BlockFloats to_block_floats(std::span<const float, kFaceSide> values) {
         greatest = std::max(greatest, std::abs(value));
     }
     // This exponent makes the greatest value 64 to 128 units.
-    const int32_t exponent = std::max(static_cast<int32_t>(std::bit_cast<uint32_t>(greatest) >> 23), kLeastExponent);
-    const Rounding natural = round_to(values, exponent, exponent);
+    const int32_t reference = std::max(static_cast<int32_t>(std::bit_cast<uint32_t>(greatest) >> 23), kLeastExponent);
+    const Rounding natural = round_to(values, reference, reference);
     // Halving the unit gains at most 16 / 4 squared units, so it can't pay for clipping by more than 2. Doubling it
     // gains only on a value that would round to 128.
     constexpr float kMostWorthClipping = kLargestMagnitude / 2 + 2;
-    const float units = greatest * units_in_one(exponent);
-    const int32_t other = exponent + (units > kLargestMagnitude + 0.5F ? 1 : 0) - (units < kMostWorthClipping ? 1 : 0);
-    if (other == exponent || other < kLeastExponent || other > kGreatestExponent) {
+    const float units = greatest * units_in_one(reference);
+    const int32_t other = reference + (units > kLargestMagnitude + 0.5F ? 1 : 0) - (units < kMostWorthClipping ? 1 : 0);
+    if (other == reference || other < kLeastExponent || other > kGreatestExponent) {
         return natural.block;
     }
-    const Rounding rival = round_to(values, other, exponent);
+    const Rounding rival = round_to(values, other, reference);
     return rival.error < natural.error ? rival.block : natural.block;
 }
 

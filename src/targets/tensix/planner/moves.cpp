@@ -17,8 +17,8 @@ using device::MovePlan;
 constexpr uint64_t kLeastTileElements = 1024;
 /// Types that are converted without the vector unit keep a core busy with less.
 constexpr uint64_t kLeastSlowTileElements = kLargestBlock;
-/// A tile of a transposition is a square, so that both its reads and its writes are long.
-constexpr uint32_t kTransposedSide = 64;
+/// A tile of a transposition is narrow and tall, so that both its reads and its writes are long.
+constexpr uint32_t kTransposedColumns = 64;
 /// Neighbouring patches in a tile of an Im2col.
 constexpr uint32_t kTilePatches = 64;
 
@@ -74,7 +74,7 @@ std::optional<std::vector<SharedAxis>> share_axes(const Operand& source, const O
 
 /// Rows run along the destination's memory, and columns, if they have to, along the source's.
 void order_axes(std::vector<SharedAxis>& axes) {
-    std::ranges::stable_sort(axes, {}, &SharedAxis::to);
+    std::ranges::sort(axes, {}, &SharedAxis::to);
     if (const auto densest = std::ranges::min_element(axes, {}, &SharedAxis::from); densest != axes.begin()) {
         std::iter_swap(axes.begin() + 1, densest);
     }
@@ -105,13 +105,17 @@ bool give_one_shape(Operand& from, Operand& to) {
 MovePlan cut_evenly(const Task& task, const Operand& whole, uint32_t cores) {
     const Operand& from = task.source[0];
     const bool is_slow = from.type != task.destination.type && std::max(from.type, task.destination.type) > Type::F16;
-    const uint64_t share = divide_up<uint64_t>(uint64_t{whole.rows()} * whole.shape[0], cores);
+    const auto share = divide_up<uint64_t>(uint64_t{whole.rows()} * whole.shape[0], cores);
     const auto elements = static_cast<uint32_t>(
         std::clamp<uint64_t>(share, is_slow ? kLeastSlowTileElements : kLeastTileElements, kMostTileElements));
     const bool is_transposed = task.op == Op::Copy && from.stride[1] < from.stride[0] && whole.rows() > 1;
     if (is_transposed && !is_quantised(from.type)) {
-        const uint32_t columns = std::min(whole.shape[0], kTransposedSide);
-        return {std::min(kMostTileRows, kTransposedSide * kTransposedSide / columns), columns, whole.rows()};
+        const uint32_t columns = std::min(whole.shape[0], kTransposedColumns);
+        const uint32_t down = std::max(cores / divide_up(whole.shape[0], columns), 1U);
+        const uint32_t rows =
+            std::max(divide_up(whole.rows(), down), static_cast<uint32_t>(kLeastTileElements) / columns);
+        return {std::min({round_up(rows, kLineFloats), kMostTileElements / columns, kMostTileRows}), columns,
+                whole.rows()};
     }
     if (whole.shape[0] >= elements) {
         const uint32_t columns = divide_up(whole.shape[0], divide_up(whole.shape[0], elements));
