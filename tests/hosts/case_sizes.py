@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from math import prod
+from math import inf, prod
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Limits:
     in_convolutions: int
     in_scalar_code: int
     elements: int
+    in_tables: float = inf  # Elements, of GET_ROWS.
 
 
 ET = Limits(
@@ -35,7 +36,7 @@ HEXAGON = Limits(
     in_scalar_code=2**27,
     elements=2**24,
 )
-TENSTORRENT = replace(ET, in_attention=2**29)
+TENSTORRENT = replace(ET, in_attention=2**29, in_tables=2**24)
 
 
 def is_too_large_to_simulate(parameters, most):
@@ -49,6 +50,8 @@ def is_too_large_to_simulate(parameters, most):
 
     if {"hsk", "nm"} <= sizes.keys():
         return product("hsk", "nh", "kv", "nb", "ns") > most.in_scalar_code
+    if "be1" in sizes and product("n", "m", "be1", "be2") > most.in_tables:
+        return True
     if "KD" in sizes:
         return product("N", "IC", "ID", "IH", "IW", "OC", "KD", "KH", "KW") > most.in_scalar_code
     if "stride0" in sizes:
