@@ -32,7 +32,8 @@ bool can_plan_rope(const RopeParameters& rope, Type type) {
 void join_rows(Task& task) {
     const auto operands = {&task.destination, &task.source[0], &task.source[1]};
     for (uint32_t round = 1; round < kDimensions; ++round) {
-        const uint32_t length = task.destination.shape[0], rows = task.destination.shape[1];
+        const uint32_t length = task.destination.shape[0];
+        const uint32_t rows = task.destination.shape[1];
         const auto can_join = [&](const Operand* operand) {
             const bool is_whole = operand->shape[0] == length && operand->shape[1] == rows &&
                                   (rows == 1 || operand->stride[1] == length * operand->stride[0]);

@@ -38,7 +38,8 @@ NPU_INLINE void for_each_block(const Task& task, uint32_t rows, uint32_t columns
     const uint32_t across = divide_up(columns, plan.columns);
     const uint32_t blocks = divide_up(rows, plan.rows) * across;
     for (uint32_t block = core().index; block < blocks; block += task.workers) {
-        const uint32_t first_row = block / across * plan.rows, first = block % across * plan.columns;
+        const uint32_t first_row = block / across * plan.rows;
+        const uint32_t first = block % across * plan.columns;
         body(Block{first_row, at_most(plan.rows, rows - first_row), first, at_most(plan.columns, columns - first)});
         heartbeat();
     }

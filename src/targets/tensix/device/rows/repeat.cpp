@@ -26,7 +26,8 @@ void repeat(float* values, uint32_t period, uint32_t count) {
 /// The block's rows are those of `from`, and its columns those of the whole. It goes from the first row to the last,
 /// since filling one may spill into the next.
 void load_run(const Operand& from, Block block, float* to, uint32_t pitch) {
-    const uint32_t period = from.shape[0], start = block.first % period;
+    const uint32_t period = from.shape[0];
+    const uint32_t start = block.first % period;
     const uint32_t before_end = at_most(block.count, period - start);
     if (before_end == block.count) {
         load_rows(from, {block.first_row, block.rows, start, block.count}, to, pitch);
@@ -57,15 +58,19 @@ void load_run(const Operand& from, Block block, float* to, uint32_t pitch) {
 
 void load_repeated(const Operand& from, const Operand& whole, Block block, float* to, uint32_t pitch) {
     // The first dimensions in which the two agree are one run of rows, and so are the first in which `from` has one.
-    uint32_t run = 1, dimension = 1;
+    uint32_t run = 1;
+    uint32_t dimension = 1;
     const bool has_one_row = from.rows() == 1 || (from.shape[1] == 1 && whole.shape[1] != 1);
     for (; dimension < kDimensions && from.shape[dimension] == (has_one_row ? 1 : whole.shape[dimension]);
          ++dimension) {
         run *= whole.shape[dimension];
     }
     for (uint32_t done = 0; done < block.rows;) {
-        const uint32_t row = block.first_row + done, matrix = row / whole.shape[1];
-        const uint32_t i1 = row % whole.shape[1], i2 = matrix % whole.shape[2], i3 = matrix / whole.shape[2];
+        const uint32_t row = block.first_row + done;
+        const uint32_t matrix = row / whole.shape[1];
+        const uint32_t i1 = row % whole.shape[1];
+        const uint32_t i2 = matrix % whole.shape[2];
+        const uint32_t i3 = matrix / whole.shape[2];
         const uint32_t own =
             (i3 % from.shape[3] * from.shape[2] + i2 % from.shape[2]) * from.shape[1] + i1 % from.shape[1];
         const uint32_t left =

@@ -103,7 +103,8 @@ Operand heads_in(const Operand& cache, uint32_t row, const Operand& input) {
 void run_rope(const Task& task) {
     const Operand& input = task.source[rope_slot::kInput];
     const Operand& indices = task.source[rope_slot::kRows];
-    const uint32_t heads = input.shape[1], step = task.get_plan<RowsPlan>().rows;
+    const uint32_t heads = input.shape[1];
+    const uint32_t step = task.get_plan<RowsPlan>().rows;
     Tables tables(task);
     for (uint32_t token = core().index; token < input.shape[2] * input.shape[3]; token += task.workers) {
         Operand to = task.destination;

@@ -110,7 +110,8 @@ public:
 
     template <class Body>
     constexpr void for_vector(uint32_t vector, Body body) {
-        const uint32_t first = first_, last = last_;
+        const uint32_t first = first_;
+        const uint32_t last = last_;
         first_ = last_ = vector;
         body();
         first_ = first;
@@ -214,7 +215,10 @@ public:
 
     constexpr void multiply_add(Register to, Register x, Register y, Register z) {
         each(to.is_pair() || x.is_pair() || y.is_pair() || z.is_pair(), [&](uint32_t vector) {
-            const uint32_t a = pick(x, vector), b = pick(y, vector), c = pick(z, vector), d = pick(to, vector);
+            const uint32_t a = pick(x, vector);
+            const uint32_t b = pick(y, vector);
+            const uint32_t c = pick(z, vector);
+            const uint32_t d = pick(to, vector);
             append({word_of(Opcode::MultiplyAdd, a << 16 | b << 12 | c << 8 | d << 4), Stream::None,
                     static_cast<uint16_t>(bit(a) | bit(b) | bit(c)), bit(d)});
         });
@@ -285,7 +289,8 @@ private:
 
     constexpr void unary(Opcode opcode, Register to, Register x, uint32_t mode = 0, uint32_t immediate = 0) {
         each(to.is_pair() || x.is_pair(), [&](uint32_t vector) {
-            const uint32_t c = pick(x, vector), d = pick(to, vector);
+            const uint32_t c = pick(x, vector);
+            const uint32_t d = pick(to, vector);
             append({word_of(opcode, immediate << 12 | c << 8 | d << 4 | mode), Stream::None,
                     static_cast<uint16_t>(bit(c) | bit(d))});
         });

@@ -27,7 +27,9 @@ constexpr void widen_in_place(Code& code) {
 
 /// Leaves floats whose bits `store_halves` only has to pick.
 constexpr void prepare_halves(Code& code) {
-    constexpr float kLeastNormalHalf = 0x1p-14F, kHalfInfinity = 0x1p16F, kHalfNan = 0x1.8p16F;
+    constexpr float kLeastNormalHalf = 0x1p-14F;
+    constexpr float kHalfInfinity = 0x1p16F;
+    constexpr float kHalfNan = 0x1.8p16F;
     code.load(kA, Stream::X);
     code.magnitude(kA, kA);
     cap(code, kHalfInfinity);
@@ -293,7 +295,8 @@ void rotate(const Rows& x, float* y, const float* cosines, const float* sines) {
     load_words(cosines, x.columns, 2 * kQuarter);
     load_words(sines, x.columns, 3 * kQuarter);
     for (uint32_t first = 0; first < x.count; first += kQuarter / step) {
-        const uint32_t rows = lesser(kQuarter / step, x.count - first), offset = first * x.pitch;
+        const uint32_t rows = lesser(kQuarter / step, x.count - first);
+        const uint32_t offset = first * x.pitch;
         load_words(x.data + offset, rows * x.pitch, 0);
         if (y != nullptr) {
             load_words(y + offset, rows * x.pitch, kQuarter);

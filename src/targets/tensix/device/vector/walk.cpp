@@ -42,7 +42,7 @@ public:
     void run() const {
         for (uint32_t first = 0; first < walk_.rows.count; first += trip_) {
             const uint32_t rows = lesser(trip_, walk_.rows.count - first);
-            float* const sums = sums_step_ != 0 ? walk_.sums.data + first * walk_.sums.pitch : nullptr;
+            float* const sums = walk_.sums.data != nullptr ? walk_.sums.data + first * walk_.sums.pitch : nullptr;
             if (walk_.state_in != nullptr) {
                 load_words(walk_.state_in + first * kGroup, rows * kGroup, states_);
             }
