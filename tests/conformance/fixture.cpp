@@ -13,10 +13,15 @@ std::unique_ptr<Target> open_host(uint32_t index, uint32_t count, std::string_vi
                                               count);
 }
 
-[[maybe_unused]] std::unique_ptr<Target> open_tenstorrent(uint32_t index, std::string_view card) {
-    return std::move(open_targets(parse_settings({fmt::format("GGML_NPU_DEVICES=TT{}@sim", index),
-                                                  "GGML_NPU_TT_GRID=3x2", fmt::format("GGML_NPU_TT_CARD={}", card)}))
-                         .front());
+[[maybe_unused]] KindOfTarget tenstorrent(const char* name, const char* card) {
+    // The matrix unit cuts an operand to 11 bits, which loses up to 2^-10 of it. A gated product has four operands.
+    constexpr double kMostLost = 4.0 / 1024;
+    const auto open = [card](uint32_t index, uint32_t /*count*/) {
+        const Settings settings = parse_settings({fmt::format("GGML_NPU_DEVICES=TT{}@sim", index),
+                                                  fmt::format("GGML_NPU_TT_CARD={}", card), "GGML_NPU_TT_GRID=3x2"});
+        return std::move(open_targets(settings).front());
+    };
+    return {name, open, false, kMostLost * kMostLost};
 }
 
 }  // namespace
@@ -40,8 +45,8 @@ std::vector<KindOfTarget> kinds_of_target() {
          }},
 #endif
 #ifdef NPU_HAS_TENSIX
-        {"blackhole", [](uint32_t index, uint32_t /*count*/) { return open_tenstorrent(index, "p100a"); }},
-        {"wormhole", [](uint32_t index, uint32_t /*count*/) { return open_tenstorrent(index, "n150"); }},
+        tenstorrent("blackhole", "p100a"),
+        tenstorrent("wormhole", "n150"),
 #endif
         {"host", [](uint32_t index, uint32_t count) { return open_host(index, count, ""); }},
         // The least that a target can be: portable kernels, no packing, and no path to another device.

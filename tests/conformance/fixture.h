@@ -12,10 +12,16 @@
 
 namespace npu::test {
 
+/// The normalised error that computing in F32 stays within.
+inline constexpr double kFloatError = 1e-7;
+
 struct KindOfTarget {
     const char* name;
     /// Opens one of `count` devices.
     std::function<std::unique_ptr<Target>(uint32_t index, uint32_t count)> open;
+    bool has_every_op = true;
+    /// Of MatMul and Attention, which a matrix unit may compute from fewer bits.
+    double product_error = kFloatError;
 };
 
 inline void PrintTo(const KindOfTarget& kind, std::ostream* out) {  // NOLINT(readability-identifier-naming)

@@ -13,21 +13,36 @@ using testing::Each;
 using testing::ElementsAre;
 
 TEST_P(Conformance, EveryOpAgreesWithThePortableKernels) {
+    constexpr uint32_t kVariants = 6;
     const auto device = open();
     for (uint32_t op = 0; op < kOpCount; ++op) {
-        for (uint32_t variant = 0; variant < 6; ++variant) {
-            std::vector<std::vector<float>> results;
-            for (const auto& each : {device, reference_device()}) {
-                Workbench bench(each);
-                add_sample(bench, static_cast<Op>(op), variant);
-                const TensorId result = bench.draft.steps[0].command.destination;
-                const auto [width, height, depth, batches] = bench.view(result).shape;
-                const TensorId floats = bench.empty(Type::F32, {width, height, depth, batches});
-                bench.step(Op::Copy, floats, {result});
-                ASSERT_EQ(bench.run(), FenceState::Done);
-                results.push_back(bench.read(floats));
+        const bool is_product = static_cast<Op>(op) == Op::MatMul || static_cast<Op>(op) == Op::Attention;
+        const double tolerance = is_product ? GetParam().product_error : kFloatError;
+        uint32_t supported = 0;
+        for (uint32_t variant = 0; variant < kVariants; ++variant) {
+            Workbench tested(device);
+            add_sample(tested, static_cast<Op>(op), variant);
+            if (!device->target().supports(tested.draft.steps[0].command, tested.draft.views)) {
+                continue;
             }
-            EXPECT_LT(normalised_error(results[0], results[1]), 1e-7) << "op " << op << ", variant " << variant;
+            ++supported;
+            Workbench reference(reference_device());
+            add_sample(reference, static_cast<Op>(op), variant);
+            std::vector<std::vector<float>> results;
+            for (Workbench* bench : {&tested, &reference}) {
+                const TensorId result = bench->draft.steps[0].command.destination;
+                const Shape shape = std::to_array(bench->view(result).shape);
+                const TensorId floats = bench->empty(Type::F32, shape);
+                bench->step(Op::Copy, floats, {result});
+                ASSERT_EQ(bench->run(), FenceState::Done);
+                results.push_back(bench->read(floats));
+            }
+            EXPECT_LT(normalised_error(results[0], results[1]), tolerance) << "op " << op << ", variant " << variant;
+        }
+        if (GetParam().has_every_op) {
+            EXPECT_EQ(supported, kVariants) << "op " << op;
+        } else if (op <= static_cast<uint32_t>(Op::Im2col)) {  // those of Whisper and Llama
+            EXPECT_GT(supported, 0) << "op " << op;
         }
     }
 }
@@ -74,7 +89,8 @@ TEST_P(Conformance, APartialWriteAtAnyOffsetReachesWeightsThatHaveBeenUsed) {
 TEST_P(Conformance, WeightsThatHaveBeenUsedAreCopiedAsTheyWereWritten) {
     Workbench sender(open(0, 2));
     Workbench receiver(open(1, 2));
-    add_sample(sender, Op::MatMul, 4 * static_cast<uint32_t>(Type::Q4_K));
+    const uint32_t without_experts = GetParam().has_every_op ? 0 : 1;
+    add_sample(sender, Op::MatMul, 4 * static_cast<uint32_t>(Type::Q4_K) + without_experts);
     const std::vector<std::byte> original = sender.bytes(0);
     const TensorId copy = receiver.empty(Type::I8, {static_cast<uint32_t>(original.size())});
     sender.queue.submit(sender.build());
