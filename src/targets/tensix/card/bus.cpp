@@ -219,7 +219,7 @@ Telemetry Bus::read_telemetry() {
         }
     };
     check(is_in_arc_memory(directory, sizeof(DirectoryHeader)));
-    const uint32_t count = load<uint32_t>(arc.tile, arc.base + directory + offsetof(DirectoryHeader, count));
+    const auto count = load<uint32_t>(arc.tile, arc.base + directory + offsetof(DirectoryHeader, count));
     const uint64_t entries = uint64_t{directory} + sizeof(DirectoryHeader);
     check(count <= kMostTags && is_in_arc_memory(entries, count * sizeof(DirectoryEntry)));
     Telemetry telemetry;

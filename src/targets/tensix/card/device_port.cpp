@@ -114,8 +114,8 @@ private:
     }
 
     [[nodiscard]] std::byte* find(uint64_t offset, size_t size) const {
-        auto window = windows_.upper_bound(offset);
-        if (window == windows_.begin() || offset - (--window)->first + size > window->second.size()) {
+        const auto window = windows_.lower_bound(offset);
+        if (window == windows_.end() || offset - window->first + size > window->second.size()) {
             throw Error("no window of {} is mapped at {:#x}", node_.string(), offset);
         }
         return window->second.data() + (offset - window->first);
@@ -123,7 +123,7 @@ private:
 
     std::filesystem::path node_;
     int descriptor_ = -1;
-    std::map<uint64_t, Bytes> windows_;
+    std::map<uint64_t, Bytes, std::greater<>> windows_;  // by offset, the highest first
 };
 
 }  // namespace

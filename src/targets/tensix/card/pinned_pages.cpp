@@ -34,7 +34,7 @@ PinnedPages::~PinnedPages() {
 // Without an IOMMU the driver takes only what is physically contiguous: a transparent huge page, or else a plain one.
 void PinnedPages::pin(Port& port) {
     const auto start = reinterpret_cast<uintptr_t>(mapping_.data());
-    const uintptr_t aligned = round_up<uintptr_t>(start, kHugePage);
+    const auto aligned = round_up<uintptr_t>(start, kHugePage);
     pinned_ = {};
     for (const size_t size : {kHugePage, static_cast<size_t>(sysconf(_SC_PAGESIZE))}) {
         if (kmd::PinPages pages = {.address = aligned, .size = size}; port.control(pages) == 0) {

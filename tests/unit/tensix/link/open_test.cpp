@@ -209,7 +209,7 @@ TEST(TensixFloorplan, AnyTelemetryGivesDistinctTilesOrAnError) {
         }
         RC_ASSERT(tiles.size() == plan.core_count() + plan.banks.size());
         const uint64_t last_page = (plan.bank_bytes * plan.banks.size() >> device::kPageShift) - 1;
-        RC_ASSERT(last_page * plan.setup_of(0).bank_reciprocal >> 32 == last_page / plan.banks.size());
+        RC_ASSERT((last_page * plan.setup_of(0).bank_reciprocal >> 32) == last_page / plan.banks.size());
     });
 }
 
