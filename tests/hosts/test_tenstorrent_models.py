@@ -52,7 +52,7 @@ def test_smollm_answers_on_the_whole_grid(plugin, chip):
 
 @pytest.mark.slow
 @on_both_chips
-@in_both_types
+@pytest.mark.parametrize("model_type", ["f16", "q8_0", "q4_0", "q4_k_m"])
 def test_smollm_keeps_the_bounds_on_divergence(plugin, short_divergence, chip, model_type):
     ours, run = short_divergence(plugin, model_type, *OPTIONS, settings=chip)
     assert_ran_whole(run, CARD)
