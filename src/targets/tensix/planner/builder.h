@@ -21,6 +21,12 @@ public:
     /// The next task waits for all before it.
     void barrier() { is_barrier_due_ = true; }
 
+    /// The next task has a barrier inside, before it touches anything but sources that no task `may_be_writing`.
+    void skip_barrier();
+
+    /// Whether a task since the last barrier writes among its bytes.
+    [[nodiscard]] bool may_be_writing(const Operand& operand) const;
+
     /// Sets the task's command and barrier.
     void add(Task task);
 
@@ -35,6 +41,7 @@ private:
     PlannedProgram program_;
     uint32_t command_ = 0;
     uint64_t borrowed_ = 0;
+    size_t first_unfinished_ = 0;  // task
     bool is_barrier_due_ = false;
 };
 

@@ -15,25 +15,25 @@ using namespace device;
 using Way = MatMulPlan::Way;
 
 constexpr uint32_t kMostBands = 16;
-constexpr uint32_t kMostRows = 256;
-constexpr uint32_t kLargestBroadcast = 256 * 1024;
+constexpr uint32_t kMostRows = 128;
 
 // Cycles and bytes, near enough for both chips.
-constexpr double kDramBytesPerCycle = 300;
-constexpr double kCyclesPerChunk = 700, kCyclesPerPatch = 1500, kCyclesPerPass = 5000;
+constexpr double kDramBytesPerCycle = 300, kBroadcastBytesPerCycle = 16;
+constexpr double kCyclesPerRead = 80, kCyclesPerChunk = 1500, kCyclesPerPatch = 2000;
+constexpr double kCyclesPerFeed = 3500, kCyclesPerPass = 4000;
 
 Type type_of(Format format) {
     return format == Format::Fp16 ? Type::F16 : (format == Format::Bf16 ? Type::BF16 : Type::F32);
 }
 
-/// Whether the NoC can read its rows into a panel of this format.
-bool is_direct(const Operand& operand, Format format) {
-    bool is_aligned = operand.address % noc::kReadAlignment == 0;
+/// Whether the NoC can move its rows to or from a panel of this format.
+bool is_direct(const Operand& operand, Format format, uint32_t alignment = noc::kReadAlignment) {
+    bool is_aligned = operand.address % alignment == 0;
     for (uint32_t dimension = 1; dimension < kDimensions; ++dimension) {
         is_aligned =
-            is_aligned && (operand.shape[dimension] == 1 || operand.stride[dimension] % noc::kReadAlignment == 0);
+            is_aligned && (operand.shape[dimension] == 1 || operand.stride[dimension] % alignment == 0);
     }
-    return is_aligned && operand.layout == kPlain && operand.tiling.bands == 0 && operand.type == type_of(format) &&
+    return is_aligned && operand.layout == kPlain && (operand.tiling.bands == 0 || operand.address >= operand.tiling.end()) && operand.type == type_of(format) &&
            operand.stride[0] == bytes_of(format);
 }
 
@@ -80,6 +80,7 @@ MatMulPlan choose_access(const Task& task) {
     plan.weight_format = format_of_weights(weights, input);
     plan.input_format = plan.weight_format == Format::Fp16 && input.type == Type::F16 ? Format::Fp16 : Format::Fp32;
     plan.are_inputs_direct = is_direct(input, plan.input_format);
+    plan.is_result_direct = is_direct(task.destination, Format::Fp32, noc::kWriteAlignment);
     plan.are_weights_direct = is_direct(weights, plan.weight_format) && is_direct(gate, plan.weight_format);
     if (plan.weight_format == Format::Fp16 || plan.weight_format == Format::Bfp8) {
         plan.face_bands = std::min(count_face_bands(weights), count_face_bands(gate));
@@ -100,12 +101,16 @@ public:
           sides_(task.source[kGate].present() ? 2 : 1) {}
 
     MatMulPlan run() {
-        const bool is_all_direct = access_.are_inputs_direct && depth_ % kFaceSide == 0 &&
-                                   (access_.are_weights_direct || access_.face_bands == bands_);
+        const bool streams_inputs = access_.are_inputs_direct && depth_ % kFaceSide == 0;
+        const bool is_all_faces = access_.face_bands == bands_;
+        if (streams_inputs && is_all_faces && matrices_ == 1) {
+            try_broadcast();
+        }
+        const bool can_share = streams_inputs && access_.is_result_direct && (access_.are_weights_direct || is_all_faces);
         for (uint32_t bands = 1; bands <= std::min(bands_, kMostBands); ++bands) {
             for (uint32_t rows = kRowsAtOnce; rows < std::min(rows_, kMostRows) + kRowsAtOnce; rows += kRowsAtOnce) {
                 try_apart(rows, bands);
-                if (is_all_direct && rows_ > kRowsAtOnce) {
+                if (can_share && rows_ > kRowsAtOnce && rows <= rows_of_block(bands)) {
                     try_together(rows, bands, false);
                     try_together(rows, bands, true);
                 }
@@ -115,8 +120,16 @@ public:
     }
 
 private:
-    [[nodiscard]] uint64_t shared_bytes() const {
-        return uint64_t{rows_} * round_up(depth_, 64U) * bytes_of(access_.input_format);
+    [[nodiscard]] MatMulPlan with_patches(Way way, uint32_t rows, uint32_t bands, uint32_t depth, uint32_t slots) const {
+        MatMulPlan plan = access_;
+        plan.way = way;
+        plan.rows = rows;
+        plan.bands = bands;
+        plan.depth = depth;
+        plan.slots = plan.weight_slots = slots;
+        plan.down = divide_up(rows_, rows);
+        plan.across = divide_up(bands_, bands);
+        return plan;
     }
 
     bool lay_out(MatMulPlan& plan) const {
@@ -127,29 +140,29 @@ private:
         plan.addends = arena.take(task_.source[kBias].present() || task_.source[kResidual].present() ? sums : 0);
         plan.input_slot_bytes = plan.rows * plan.depth * bytes_of(plan.input_format);
         plan.weight_slot_bytes = Panel{0, plan.weight_format, Form::Faces, plan.depth, plan.bands}.bytes();
-        plan.inputs =
-            arena.take(plan.way == Way::Broadcast ? shared_bytes() : uint64_t{plan.slots} * plan.input_slot_bytes);
-        plan.weights = arena.take(uint64_t{plan.slots} * plan.weight_slot_bytes);
+        plan.inputs = arena.take(plan.way == Way::Broadcast
+                                     ? uint64_t{rows_} * round_up(depth_, kPackedDepthUnit) * bytes_of(plan.input_format)
+                                     : uint64_t{plan.slots} * plan.input_slot_bytes);
+        plan.weights = arena.take(uint64_t{plan.weight_slots} * plan.weight_slot_bytes);
         return arena.fits();
     }
 
+    [[nodiscard]] uint32_t chunks(const MatMulPlan& plan) const { return sides_ * divide_up(depth_, plan.depth); }
+
     /// Of a patch's steps. The unpackers and the matrix unit overlap only with the crew.
     [[nodiscard]] double compute_cycles(const MatMulPlan& plan) const {
-        const bool has_crew = plan.way == Way::Together;
-        const uint32_t block = std::min(plan.rows, rows_of_block(plan.bands, has_crew ? kDstRows / 2 : kDstRows));
-        const auto step = [&](uint32_t rows) {
-            const double matrix = std::max(rows * plan.bands / 2, 20 * divide_up(plan.bands, 4U));
-            const double unpackers = 2 * std::min(rows, rows_) + (plan.face_bands != 0 ? 10 : 32) * plan.bands + 24;
-            return rows == 0 ? 0 : (has_crew ? std::max(matrix, unpackers) : matrix + unpackers);
-        };
-        const uint32_t blocks = plan.rows / block;
-        return sides_ * divide_up(depth_, kFaceSide) * (blocks * step(block) + step(plan.rows % block));
+        const uint32_t block = std::min(plan.rows, rows_of_block(plan.bands));
+        const double matrix = block * plan.bands / 2.0;
+        const double unpackers = 3.0 * std::min(block, rows_) + (plan.face_bands != 0 ? 16.0 : 48.0) * plan.bands + 40;
+        const double step = plan.way == Way::Together ? std::max(matrix, unpackers) : matrix + unpackers;
+        return step * sides_ * divide_up(depth_, kFaceSide) * divide_up(plan.rows, block);
     }
 
-    [[nodiscard]] double dram_cycles(const MatMulPlan& plan) const {
-        const double inputs = plan.way == Way::Broadcast ? 0 : 1.0 * rows_ * bytes_of(plan.input_format) * plan.across;
-        const double weights = 1.0 * bands_ * kFaceSide * bytes_of(plan.weight_format) * plan.down;
-        return (inputs + weights) * depth_ * sides_ * matrices_ / kDramBytesPerCycle;
+    /// For reading each operand so many times.
+    [[nodiscard]] double dram_cycles(uint32_t inputs, uint32_t weights) const {
+        const double bytes = 1.0 * inputs * rows_ * bytes_of(access_.input_format) +
+                             1.0 * weights * bands_ * kFaceSide * bytes_of(access_.weight_format);
+        return bytes * depth_ * sides_ * matrices_ / kDramBytesPerCycle;
     }
 
     void consider(MatMulPlan plan, double cycles) {
@@ -160,39 +173,40 @@ private:
     }
 
     void try_apart(uint32_t rows, uint32_t bands) {
-        MatMulPlan plan = access_;
-        plan.rows = rows;
-        plan.bands = bands;
-        plan.down = divide_up(rows_, rows);
-        plan.across = divide_up(bands_, bands);
-        const bool can_share = plan.are_inputs_direct && matrices_ == 1 && plan.down == 1 &&
-                               plan.across >= grid_.rows && shared_bytes() <= kLargestBroadcast &&
-                               depth_ <= UINT16_MAX - 64;
-        plan.way = can_share ? Way::Broadcast : Way::Apart;
-        plan.depth = kLargestBlock;
-        plan.slots = rows <= 32 ? kMostSlots : 2;
-        const auto rounds =
-            static_cast<double>(divide_up<uint64_t>(uint64_t{plan.down} * plan.across * matrices_, grid_.cores()));
-        const double chunks = sides_ * divide_up(depth_, plan.depth);
-        const double own = rounds * (compute_cycles(plan) + chunks * kCyclesPerChunk + kCyclesPerPatch);
-        // The last chunk is multiplied after DRAM has done its part.
-        consider(plan, std::max(own, dram_cycles(plan)) + own / rounds / chunks);
+        const MatMulPlan plan = with_patches(Way::Apart, rows, bands, kLargestBlock, 2);
+        const auto rounds = static_cast<double>(divide_up<uint64_t>(uint64_t{plan.down} * plan.across * matrices_, grid_.cores()));
+        const double chunk = kCyclesPerChunk + kCyclesPerRead * (std::min(rows, rows_) + 4 * bands) + 20.0 * std::min(rows, rows_) * bands;
+        const double own = rounds * (compute_cycles(plan) + chunks(plan) * chunk + kCyclesPerPatch);
+        consider(plan, std::max(own, dram_cycles(plan.across, plan.down)));
+    }
+
+    void try_broadcast() {
+        const uint32_t bands = divide_up(bands_, grid_.cores());
+        if (bands > kDstRows / kRowsAtOnce || rows_ > rows_of_block(bands) || depth_ > UINT16_MAX - kPackedDepthUnit) {
+            return;
+        }
+        // A chunk is a few pages, so that the first comes soon and the last takes little time.
+        const uint32_t depth = std::max(round_up(512 / bytes_of(access_.weight_format) / bands, kPackedDepthUnit), kPackedDepthUnit);
+        const MatMulPlan plan = with_patches(Way::Broadcast, round_up(rows_, kRowsAtOnce), bands, depth, kMostSlots);
+        const double sending = 1.0 * rows_ * depth_ * bytes_of(plan.input_format) / kBroadcastBytesPerCycle;
+        consider(plan, std::max(sending + compute_cycles(plan), dram_cycles(1, 1)) + kCyclesPerPatch);
     }
 
     void try_together(uint32_t rows, uint32_t bands, bool is_turned) {
-        MatMulPlan plan = access_;
-        plan.way = Way::Together;
+        MatMulPlan plan = with_patches(Way::Together, rows, bands, depth_ > 2048 ? 512 : 256, 3);
         plan.is_turned = is_turned;
-        plan.rows = rows;
-        plan.bands = bands;
-        plan.down = divide_up(rows_, rows * (is_turned ? grid_.columns : grid_.rows));
-        plan.across = divide_up(bands_, bands * (is_turned ? grid_.rows : grid_.columns));
-        plan.depth = 128;
-        plan.slots = 3;
+        plan.down = divide_up(plan.down, is_turned ? grid_.columns : grid_.rows);
+        plan.across = divide_up(plan.across, is_turned ? grid_.rows : grid_.columns);
+        if (MatMulPlan keeping = plan; chunks(plan) >= plan.slots) {
+            keeping.keeps_weights = true;
+            keeping.weight_slots = chunks(plan);
+            plan = lay_out(keeping) ? keeping : plan;
+        }
         const double passes = 1.0 * plan.down * plan.across * matrices_;
-        const double feeding = 2 * kCyclesPerChunk * sides_ * divide_up(depth_, plan.depth);
-        consider(plan, std::max(passes * std::max(compute_cycles(plan), feeding), dram_cycles(plan)) +
-                           passes * kCyclesPerPass);
+        const double pass = std::max(compute_cycles(plan), chunks(plan) * kCyclesPerFeed) + kCyclesPerPass;
+        // The two overlap, but neither hides the other entirely.
+        const double dram = dram_cycles(plan.across, plan.keeps_weights ? 1 : plan.down);
+        consider(plan, std::max(passes * pass, dram) + std::min(passes * pass, dram) / 4 + 2 * kCyclesPerFeed);
     }
 
     const Task& task_;
@@ -202,6 +216,31 @@ private:
     MatMulPlan best_ = {};
     double least_cycles_ = std::numeric_limits<double>::infinity();
 };
+
+/// Only one of the gate and the weights could be packed, so each has a product of its own.
+void plan_halves(Builder& builder, const Task& task) {
+    Task half = {.op = Op::MatMul};
+    Task glu = {.op = Op::Glu, .destination = task.destination};
+    glu.parameters.activation = task.parameters.matmul.activation;
+    half.source[kInput] = task.source[kInput];
+    for (const uint32_t side : {0, 1}) {
+        half.source[kWeights] = task.source[side == 0 ? kGate : kWeights];
+        half.destination = glu.source[side] = builder.borrow(Type::F32, std::to_array(task.destination.shape));
+        plan_matmul(builder, half);
+    }
+    builder.barrier();
+    plan_rows(builder, glu);
+}
+
+Task columns_of(Task task, uint32_t first, uint32_t count) {
+    task.destination = slice(task.destination, 0, first, count);
+    for (const uint32_t slot : {kWeights, kGate, kBias, kResidual}) {
+        if (Operand& operand = task.source[slot]; operand.present()) {
+            operand = slice(operand, slot < kBias ? 1 : 0, first, count);
+        }
+    }
+    return task;
+}
 
 }  // namespace
 
@@ -222,20 +261,13 @@ bool can_plan_matmul(const Command& command, std::span<const View> views) {
 void plan_matmul(Builder& builder, Task task) {
     const Operand& gate = task.source[kGate];
     if (gate.present() && gate.layout != task.source[kWeights].layout) {
-        // Only one of them could be packed, so each has a product of its own.
-        const Operand& result = task.destination;
-        Task half = {.op = Op::MatMul};
-        Task glu = {.op = Op::Glu, .destination = result};
-        glu.parameters.activation = task.parameters.matmul.activation;
-        half.source[kInput] = task.source[kInput];
-        for (const uint32_t side : {0, 1}) {
-            half.source[kWeights] = task.source[side == 0 ? kGate : kWeights];
-            half.destination = glu.source[side] = builder.borrow(Type::F32, std::to_array(result.shape));
-            plan_matmul(builder, half);
-        }
-        builder.barrier();
-        plan_rows(builder, glu);
-        return;
+        return plan_halves(builder, task);
+    }
+    // The last rows of tiled weights are plain, and would keep the rest from the fast ways.
+    const uint32_t columns = task.destination.shape[0];
+    if (const uint32_t tiled = choose_access(task).face_bands * kFaceSide; tiled != 0 && tiled < columns) {
+        plan_matmul(builder, columns_of(task, 0, tiled));
+        return plan_matmul(builder, columns_of(task, tiled, columns - tiled));
     }
     const MatMulPlan plan = Search(task, builder.grid()).run();
     const uint64_t patches = uint64_t{plan.down} * plan.across * task.destination.shape[2] * task.destination.shape[3];
@@ -243,8 +275,8 @@ void plan_matmul(Builder& builder, Task task) {
     task.family = Family::MatMul;
     task.workers = plan.way == Way::Apart ? static_cast<uint32_t>(std::min<uint64_t>(patches, cores)) : cores;
     task.set_plan(plan);
-    if (plan.way == Way::Broadcast) {
-        builder.barrier();  // it writes into the other cores' arenas
+    if (plan.way == Way::Broadcast && !builder.may_be_writing(task.source[kWeights]) && !builder.may_be_writing(gate)) {
+        builder.skip_barrier();
     }
     builder.add(task);
 }

@@ -35,8 +35,7 @@ public:
     void request(uint32_t first, uint32_t count) const {
         if (panel_.form == Form::Faces) {
             const uint32_t pitch = operand_.tiling.pitch;
-            request_faces(panel_, {faces_ + uint64_t{first} * pitch, 0, pitch / 2}, 0, divide_up(count, kFaceSide),
-                          round_up(operand_.shape[0], kFaceSide), tag_);
+            request_faces(panel_, 0, {faces_ + uint64_t{first} * pitch, 0, pitch / 2}, 0, 0, divide_up(count, kFaceSide), round_up(operand_.shape[0], kFaceSide), tag_);
         }
     }
 
@@ -104,7 +103,7 @@ void attend(const Task& task, const AttentionPlan& plan, const Place& place) {
     const uint32_t size = queries.shape[0];
     const uint32_t value_size = task.destination.shape[0];
     const uint32_t all_keys = task.source[kKeys].shape[1];
-    const auto keys_from = [&](uint32_t first) { return all_keys - first < plan.keys ? all_keys - first : plan.keys; };
+    const auto keys_from = [&](uint32_t first) { return clip(first, plan.keys, all_keys); };
     const Cache keys(task.source[kKeys], queries, place, plan.key_panel, plan.key_format, 1);
     const Cache values(task.source[kValues], queries, place, plan.value_panel, plan.value_format, 2);
     keys.request(0, keys_from(0));
@@ -129,11 +128,9 @@ void attend(const Task& task, const AttentionPlan& plan, const Place& place) {
         multiply({.inputs = query_panel,
                   .weights = keys.take(first, count),
                   .transposes = true,
-                  .accumulates = false,
                   .rows = place.tokens,
                   .bands = scores.pitch / kFaceSide,
-                  .steps = divide_up(size, kFaceSide),
-                  .sums = address_of(scores.data)});
+                  .steps = divide_up(size, kFaceSide)}, address_of(scores.data), false);
         if (first + count < all_keys) {
             keys.request(first + count, keys_from(first + count));
         }
@@ -146,11 +143,9 @@ void attend(const Task& task, const AttentionPlan& plan, const Place& place) {
         multiply({.inputs = {address_of(scores.data), Format::Fp32, Form::Rows, scores.pitch, 0},
                   .weights = values.take(first, count),
                   .transposes = false,
-                  .accumulates = first != 0,
                   .rows = place.tokens,
                   .bands = sums.pitch / kFaceSide,
-                  .steps = divide_up(count, kFaceSide),
-                  .sums = address_of(sums.data)});
+                  .steps = divide_up(count, kFaceSide)}, address_of(sums.data), first != 0);
         heartbeat();
     }
 
@@ -168,9 +163,8 @@ void run_attention(const Task& task) {
     const uint32_t blocks = divide_up(queries.shape[1], plan.tokens);
     for (uint32_t item = core().index; item < blocks * queries.shape[2] * queries.shape[3]; item += task.workers) {
         const uint32_t first = item % blocks * plan.tokens;
-        const uint32_t left = queries.shape[1] - first;
         attend(task, plan,
-               {first, left < plan.tokens ? left : plan.tokens, item / blocks % queries.shape[2],
+               {first, clip(first, plan.tokens, queries.shape[1]), item / blocks % queries.shape[2],
                 item / blocks / queries.shape[2]});
     }
 }

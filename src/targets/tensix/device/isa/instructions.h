@@ -55,16 +55,6 @@ NPU_INLINE constexpr uint32_t stall_while(uint32_t conditions) {
 }
 inline constexpr uint32_t kScalarBusy = 1, kUnpackersBusy = 6;
 
-// The one semaphore in use.
-inline constexpr uint32_t kSemaphore = 1 << 2;
-NPU_INLINE constexpr uint32_t clear_semaphore(uint32_t limit) {
-    return encode(0xa3, limit << 20 | kSemaphore);  // SEMINIT
-}
-inline constexpr uint32_t kRaiseSemaphore = encode(0xa4, kSemaphore);                    // SEMPOST
-inline constexpr uint32_t kLowerSemaphore = encode(0xa5, kSemaphore);                    // SEMGET
-inline constexpr uint32_t kStallWhileZero = encode(0xa6, 0x1ff << 15 | kSemaphore | 1);  // SEMWAIT
-inline constexpr uint32_t kStallWhileFull = encode(0xa6, 0x1ff << 15 | kSemaphore | 2);
-
 // The address counters. A unit's channel 0 is its input and channel 1 its output, except that the X of channel 1 is the
 // input's last.
 
@@ -143,9 +133,6 @@ inline constexpr uint32_t kReleaseBoth = kClearMatrixCounters | 3 << 22;
 
 // ZEROACC
 inline constexpr uint32_t kClearDst = encode(0x10, 3 << 19);
-NPU_INLINE constexpr uint32_t clear_half_of_dst(uint32_t half) {
-    return encode(0x10, 2 << 19 | half);
-}
 
 /// REPLAY: keeps the next `count` instructions, of at most 32, and does not run them.
 NPU_INLINE constexpr uint32_t record(uint32_t count) {

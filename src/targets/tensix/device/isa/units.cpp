@@ -130,7 +130,6 @@ void start_coprocessor() {
         write_shared(kCoprocessor.packers[packer].counters, 1 << 8);
     }
     set_up_matrix_unit(Format::Tf32, false);
-    issue<clear_semaphore(2)>();
     drain();
 }
 

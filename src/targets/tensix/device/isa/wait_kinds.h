@@ -12,7 +12,6 @@ enum class Wait : uint32_t {
     Matrix,
     Vector,
     Packer,
-    Semaphore,
     VectorSlot,  // the SFPNOP before the use of a result that takes two cycles
     Drain,       // of a RISC-V for its Tensix thread
     Fence,       // with which a Blackhole's RISC-V drops its cached lines of L1

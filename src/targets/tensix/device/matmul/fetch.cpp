@@ -2,20 +2,27 @@
 #include "targets/tensix/device/matmul/fetch.h"
 
 #include "targets/tensix/device/firmware/l1.h"
-#include "targets/tensix/device/firmware/noc.h"
 
 namespace npu::tensix::device {
 
-void request_faces(const Panel& to, const FacesInDram& from, uint32_t first_band, uint32_t bands, uint32_t columns,
-                   uint32_t tag) {
-    const uint32_t column_bytes = kFaceSide * bytes_of(to.format);
-    for (uint32_t band = first_band; band < first_band + bands; ++band) {
-        const uint64_t columns_before = uint64_t{band} * from.width;
-        noc::read(to.address + to.leading_bytes() + band * to.band_bytes(),
-                  from.elements + columns_before * column_bytes, columns * column_bytes, tag);
-        if (to.format == Format::Bfp8) {
-            noc::read(to.address + band * to.width, from.exponents + columns_before, columns, tag);
-        }
+FacesInDram faces_of(const Operand& weights, uint32_t band, uint32_t i2, uint32_t i3) {
+    if (weights.layout == kPlain) {
+        return {weights.address + weights.offset_of(band * kFaceSide, i2, i3), 0, weights.tiling.pitch / 2};
+    }
+    const uint32_t width = round_up(weights.shape[0], kPackedDepthUnit);
+    const uint32_t height = divide_up(weights.shape[1], kFaceSide);
+    const uint64_t columns_before = uint64_t{(i3 * weights.shape[2] + i2) * height + band} * width;
+    const uint64_t all_columns = uint64_t{weights.shape[3] * weights.shape[2] * height} * width;
+    return {weights.address + columns_before * (weights.layout == kHalfFaces ? kFaceRowBytes : kFaceSide),
+            weights.address + all_columns * kFaceSide + columns_before, width};
+}
+
+void request_rows(const Panel& to, uint64_t from, uint64_t stride, uint32_t first_row, uint32_t rows, uint32_t bytes,
+                  uint32_t tag) {
+    const uint32_t pitch = to.row_bytes();
+    uint32_t place = to.address + first_row * pitch;
+    for (from += first_row * stride; rows != 0; --rows, from += stride, place += pitch) {
+        noc::read(place, from, bytes, tag);
     }
 }
 

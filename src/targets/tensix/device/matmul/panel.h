@@ -30,10 +30,15 @@ struct Panel {
     [[nodiscard]] NPU_INLINE constexpr uint32_t bytes() const { return leading_bytes() + bands * band_bytes(); }
 };
 
-/// The most rows that the matrix unit takes at once against so many bands, in `dst_rows` of Dst.
-NPU_INLINE constexpr uint32_t rows_of_block(uint32_t bands, uint32_t dst_rows) {
-    const uint32_t fitting = dst_rows / bands / kRowsAtOnce * kRowsAtOnce;
+/// The most rows that the matrix unit takes at once against so many bands.
+NPU_INLINE constexpr uint32_t rows_of_block(uint32_t bands) {
+    const uint32_t fitting = kDstRows / bands / kRowsAtOnce * kRowsAtOnce;
     return fitting < kSourceRows ? fitting : kSourceRows;
+}
+
+/// How many of `total` there are from the `first`th on, up to `most`.
+NPU_INLINE constexpr uint32_t clip(uint32_t first, uint32_t most, uint32_t total) {
+    return first >= total ? 0 : (total - first < most ? total - first : most);
 }
 
 }  // namespace npu::tensix::device

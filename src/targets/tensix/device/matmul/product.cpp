@@ -13,35 +13,18 @@ constexpr Counters kA = Counters::UnpackerA, kB = Counters::UnpackerB;
 constexpr uint32_t kFacesInGroup = kSourceRows / kFaceSide;
 constexpr uint32_t kPhases = 4;
 constexpr uint32_t kBanks = 2;
-constexpr uint32_t kHalfOfDst = kDstRows / 2;
 
 struct RowBlock {
+    NPU_INLINE RowBlock(uint32_t first_row, uint32_t count)
+        : first(first_row), rows(count), height(round_up(count, kRowsAtOnce)) {}
+
     uint32_t first;
     uint32_t rows;
-    uint32_t height;  // rounded up to eights
+    uint32_t height;
 };
-
-template <class Body>
-NPU_INLINE void for_each_block(const Product& product, uint32_t dst_rows, Body body) {
-    const uint32_t most = rows_of_block(product.bands, dst_rows);
-    for (uint32_t first = 0; first < product.rows; first += most) {
-        const uint32_t rows = product.rows - first < most ? product.rows - first : most;
-        body(RowBlock{first, rows, round_up(rows, kRowsAtOnce)});
-    }
-}
 
 NPU_INLINE Format math_format(const Product& product) {
     return product.weights.format == Format::Fp16 ? Format::Fp16 : Format::Tf32;
-}
-
-void set_up_unpackers(const Product& product) {
-    const Panel& weights = product.weights;
-    const uint32_t lines = weights.form == Form::Faces ? kFaceSide : 1;
-    set_up_unpacker_a({weights.address, weights.format, lines * weights.width, weights.bands},
-                      weights.format == Format::Fp32 ? Format::Tf32 : weights.format, lines * kFaceSide,
-                      product.transposes ? UnpackTo::TransposedSource : UnpackTo::Source);
-    set_up_unpacker_b({product.inputs.address, product.inputs.format, product.inputs.width, 1}, math_format(product),
-                      kFaceSide);
 }
 
 template <uint32_t Instruction>
@@ -70,7 +53,7 @@ NPU_INLINE void unpack_inputs(const RowBlock& block, uint32_t step) {
     issue<clear_z(kB)>();
     repeat<unpack(kB, kNextInput | kNextOutput)>(block.rows - 1);
     // The rows that nobody wants must still be of the right format, so each bank gets copies of the last.
-    if (step < kBanks) {
+    if (step < kBanks) [[unlikely]] {
         repeat<unpack(kB, kNextOutput)>(block.height - block.rows);
     }
     issue<unpack(kB, kHandOver)>();
@@ -108,10 +91,12 @@ void record_phase(uint32_t height, uint32_t bands) {
     }
 }
 
-NPU_INLINE void multiply_group(uint32_t dst_row, uint32_t rows) {
-    issue(set_thread_register(kDstOffsetRegister, 0) + dst_row);
+NPU_INLINE void multiply_group(uint32_t rows) {
     if (rows == kRowsAtOnce) {
-        repeat<multiply_rows(AddressMode::NextPhase, 0)>(kPhases);
+#pragma GCC unroll 4
+        for (uint32_t phase = 0; phase < kPhases; ++phase) {
+            issue<multiply_rows(AddressMode::NextPhase, 0)>();
+        }
         return;
     }
     const uint32_t most = replay(rows / kRowsAtOnce - 1);
@@ -123,52 +108,75 @@ NPU_INLINE void multiply_group(uint32_t dst_row, uint32_t rows) {
     }
 }
 
-template <bool Unpacks, bool Computes>
-void run_steps(const Product& product, RowBlock block, uint32_t dst_row) {
-    const uint32_t lines = product.weights.form == Form::Faces ? 1 : kFaceSide;
-    const bool transposes = product.transposes;
-    const uint32_t bands = product.bands;
-    const uint32_t steps = product.steps;
-    if constexpr (Computes) {
-        record_phase(block.height, bands);
+template <bool Unpacks, bool Adds>
+NPU_INLINE void run_step(RowBlock block, uint32_t bands, bool transposes, uint32_t lines, uint32_t input_step,
+                         uint32_t weight_step) {
+    if constexpr (Unpacks) {
+        unpack_inputs(block, input_step);
     }
-    for (uint32_t step = 0; step < steps; ++step) {
+    for (uint32_t band = 0;; band += kFacesInGroup) {
+        const bool is_last = bands - band <= kFacesInGroup;
+        const uint32_t faces = is_last ? bands - band : kFacesInGroup;
         if constexpr (Unpacks) {
-            unpack_inputs(block, step);
+            unpack_weights(transposes, lines, weight_step, band, faces);
         }
-        for (uint32_t band = 0; band < bands; band += kFacesInGroup) {
-            const uint32_t faces = bands - band < kFacesInGroup ? bands - band : kFacesInGroup;
-            if constexpr (Unpacks) {
-                unpack_weights(transposes, lines, step, band, faces);
-            }
-            if constexpr (Computes) {
-                multiply_group(dst_row + band * block.height, faces * block.height);
-                if (band + faces < bands) {
-                    issue<kReleaseA>();
-                } else {
-                    issue<kReleaseBoth>();
-                }
+        if constexpr (Adds) {
+            issue(set_thread_register(kDstOffsetRegister, 0) + band * block.height);
+            multiply_group(faces * block.height);
+            if (is_last) {
+                issue<kReleaseBoth>();
+            } else {
+                issue<kReleaseA>();
             }
         }
-    }
-    if constexpr (Computes) {
-        issue<set_thread_register(kDstOffsetRegister, 0)>();
-        wait_for_matrix_unit();
+        if (is_last) {
+            return;
+        }
     }
 }
 
-/// Takes a row from each band in turn, which makes plain rows of the faces.
-void pack_block(const Product& product, RowBlock block, uint32_t dst_row) {
+template <bool Unpacks, bool Adds>
+void run_steps(const Product& product, uint32_t first_row, uint32_t rows) {
+    const RowBlock block(first_row, rows);
+    const uint32_t lines = product.weights.form == Form::Faces ? 1 : kFaceSide;
+    const bool transposes = product.transposes;
     const uint32_t bands = product.bands;
+    for (uint32_t step = 0, steps = product.steps; step < steps; ++step) {
+        run_step<Unpacks, Adds>(block, bands, transposes, lines, step, step);
+    }
+}
+
+/// With sizes that the compiler knows, a step has no branch. It unpacks one step ahead, which hides that latency.
+template <uint32_t Bands>
+void stream_one_row(uint32_t input_step, uint32_t weight_step, uint32_t steps) {
+    const RowBlock block(0, 1);
+    run_step<true, false>(block, Bands, true, 1, input_step, weight_step);
+    for (uint32_t step = 1; step < steps; ++step) {
+        run_step<true, false>(block, Bands, true, 1, input_step + step, weight_step + step);
+        run_step<false, true>(block, Bands, true, 1, 0, 0);
+    }
+    run_step<false, true>(block, Bands, true, 1, 0, 0);
+}
+
+void start_block(uint32_t rows, uint32_t bands) {
+    issue<kClearDst>();
+    record_phase(round_up(rows, kRowsAtOnce), bands);
+}
+
+/// Takes a row from each band in turn, which makes plain rows of the faces.
+void pack_block(uint32_t first_row, uint32_t rows, uint32_t bands, uint32_t sums, bool accumulates) {
+    const RowBlock block(first_row, rows);
     const uint32_t row_bytes = bands * kFaceSide * sizeof(float);
     const uint32_t share = kCoprocessor.packer_count == 1 ? block.rows : block.height / kCoprocessor.packer_count;
-    set_up_packers({.address = product.sums + block.first * row_bytes,
+    issue<set_thread_register(kDstOffsetRegister, 0)>();
+    set_up_packers({.address = sums + block.first * row_bytes,
                     .format = Format::Fp32,
-                    .accumulates = product.accumulates,
-                    .first_row = dst_row,
+                    .accumulates = accumulates,
+                    .first_row = 0,
                     .y_rows = block.height,
                     .share_rows = share,
                     .share_bytes = share * row_bytes});
+    wait_for_matrix_unit();
     for (uint32_t row = 1; row < share; ++row) {
         repeat<pack(PackMode::NextY, false)>(bands - 1);
         issue<pack(PackMode::NextZ, false)>();
@@ -180,44 +188,56 @@ void pack_block(const Product& product, RowBlock block, uint32_t dst_row) {
 
 }  // namespace
 
-void multiply(const Product& product) {
+void set_up_unpackers(const Product& product) {
+    const Panel& weights = product.weights;
+    const uint32_t lines = weights.form == Form::Faces ? kFaceSide : 1;
+    set_up_unpacker_a({weights.address, weights.format, lines * weights.width, weights.bands},
+                      weights.format == Format::Fp32 ? Format::Tf32 : weights.format, lines * kFaceSide,
+                      product.transposes ? UnpackTo::TransposedSource : UnpackTo::Source);
+    set_up_unpacker_b({product.inputs.address, product.inputs.format, product.inputs.width, 1}, math_format(product),
+                      kFaceSide);
+}
+
+void start_sums(const Product& product) {
+    set_up_matrix_unit(math_format(product), false);
+    start_block(product.rows, product.bands);
+}
+
+void unpack_steps(const Product& product) {
+    run_steps<true, false>(product, 0, product.rows);
+}
+
+void add_steps(const Product& product) {
+    run_steps<false, true>(product, 0, product.rows);
+}
+
+void pack_sums(const Product& product, uint32_t sums) {
+    pack_block(0, product.rows, product.bands, sums, false);
+}
+
+void stream_steps(uint32_t rows, uint32_t bands, uint32_t input_step, uint32_t weight_step, uint32_t steps) {
+    switch (rows == 1 ? bands : 0) {
+    case 1: return stream_one_row<1>(input_step, weight_step, steps);
+    case 2: return stream_one_row<2>(input_step, weight_step, steps);
+    case 3: return stream_one_row<3>(input_step, weight_step, steps);
+    case 4: return stream_one_row<4>(input_step, weight_step, steps);
+    default:
+        for (uint32_t step = 0; step < steps; ++step) {
+            run_step<true, true>({0, rows}, bands, true, 1, input_step + step, weight_step + step);
+        }
+    }
+}
+
+void multiply(const Product& product, uint32_t sums, bool accumulates) {
     set_up_matrix_unit(math_format(product), false);
     set_up_unpackers(product);
-    for_each_block(product, kDstRows, [&](RowBlock block) {
-        issue<kClearDst>();
-        run_steps<true, true>(product, block, 0);
-        pack_block(product, block, 0);
-    });
-    drain();
-}
-
-void Relay::unpack(const Product& product) {
-    set_up_unpackers(product);
-    for_each_block(product, kHalfOfDst, [&](RowBlock block) { run_steps<true, false>(product, block, 0); });
-    drain();
-}
-
-void Relay::compute(const Product& product) {
-    set_up_matrix_unit(math_format(product), false);
-    for_each_block(product, kHalfOfDst, [&](RowBlock block) {
-        issue_wait<Wait::Semaphore, kStallWhileFull>();
-        issue(clear_half_of_dst(half_));
-        run_steps<false, true>(product, block, half_ * kHalfOfDst);
-        issue<kRaiseSemaphore>();
-        half_ ^= 1;
-    });
-}
-
-void Relay::pack(const Product& product) {
-    for_each_block(product, kHalfOfDst, [&](RowBlock block) {
-        issue_wait<Wait::Semaphore, kStallWhileZero>();
-        pack_block(product, block, half_ * kHalfOfDst);
-        issue<kLowerSemaphore>();
-        half_ ^= 1;
-    });
-}
-
-void Relay::finish() {
+    const uint32_t most = rows_of_block(product.bands);
+    for (uint32_t first = 0; first < product.rows; first += most) {
+        const uint32_t rows = clip(first, most, product.rows);
+        start_block(rows, product.bands);
+        run_steps<true, true>(product, first, rows);
+        pack_block(first, rows, product.bands, sums, accumulates);
+    }
     drain();
 }
 

@@ -9,33 +9,27 @@
 namespace npu::tensix::device {
 
 struct Product {
-    Panel inputs;      // rows of Fp32, or of Fp16 if the weights are
-    Panel weights;     // Fp16 narrows the inputs to itself, and the other formats narrow them to Tf32
-    bool transposes;   // a column of the sums comes from a row of the weights, as in ggml's product; else from a column
-    bool accumulates;  // onto what the sums hold
+    Panel inputs;     // rows of Fp32, or of Fp16 if the weights are
+    Panel weights;    // Fp16 narrows the inputs to itself, and the other formats narrow them to Tf32
+    bool transposes;  // a column of the sums comes from a row of the weights, as in ggml's product; else from a column
     uint32_t rows;
-    uint32_t bands;  // of 16 columns of the sums; at most 64, and half as many for the crew
+    uint32_t bands;  // of 16 columns of the sums; at most 64
     uint32_t steps;  // of 16 along the depth
-    uint32_t sums;   // dense rows in L1, with room for a multiple of eight
 };
 
-/// In the leader's thread alone. Returns with the sums in L1.
-void multiply(const Product& product);
+/// Returns with the sums in L1: dense rows at `sums`, with room for a multiple of eight. It may add to what they hold.
+void multiply(const Product& product, uint32_t sums, bool accumulates);
 
-/// The same in three threads, which take the halves of Dst in turn. Each has one of these, and calls its own function
-/// for the same products. Before and after, Dst and the units are the leader's.
-class Relay {
-public:
-    /// Returns when the panels have been read.
-    static void unpack(const Product& product);
-    void compute(const Product& product);
-    void pack(const Product& product);
+// The same in parts, for rows that fit Dst at once, which then keeps the sums over many panels. These only issue
+// instructions. One thread may unpack while another does the rest.
 
-    /// Waits until the thread's part of all products is done.
-    static void finish();
+void set_up_unpackers(const Product& product);
+void start_sums(const Product& product);
+void unpack_steps(const Product& product);
+void add_steps(const Product& product);
+void pack_sums(const Product& product, uint32_t sums);
 
-private:
-    uint32_t half_ = 0;
-};
+/// Unpacks and adds some steps of transposed faces, from any place in the two panels.
+void stream_steps(uint32_t rows, uint32_t bands, uint32_t input_step, uint32_t weight_step, uint32_t steps);
 
 }  // namespace npu::tensix::device

@@ -1,4 +1,5 @@
-// A large product on the whole grid, with four RISC-Vs a core.
+// A large product on the whole grid, with four RISC-Vs a core. A pass takes as large a patch as Dst holds, and the
+// writer stores it during the next.
 //
 // The cores of one line need the same inputs, and those of a line across it the same weights. For each chunk, every
 // feeder reads a share of both from DRAM and multicasts it along its lines, so that each byte is read once a pass.
@@ -18,9 +19,9 @@ struct Line {
 };
 
 Line line_through_core(bool is_column) {
-    const Core& me = core();
-    return is_column ? Line{{me.column, 0, me.column, me.rows - 1}, me.row, me.rows}
-                     : Line{{0, me.row, me.columns - 1, me.row}, me.column, me.columns};
+    const Core& self = core();
+    return is_column ? Line{{self.column, 0, self.column, self.rows - 1}, self.row, self.rows}
+                     : Line{{0, self.row, self.columns - 1, self.row}, self.column, self.columns};
 }
 
 struct Share {
@@ -31,41 +32,42 @@ struct Share {
     uint32_t count;
 };
 
-struct Start {
-    const Chunk& chunk;
+/// What the leader hands to the crew.
+struct Order {
+    const Task& task;
     const MatMulPlan& plan;
+    Chunk chunk;
 };
 
 class Feeder {
 public:
     explicit Feeder(const MatMulPlan& plan)
-        : slots_(plan.slots),
-          of_inputs_(line_through_core(plan.is_turned)),
-          of_weights_(line_through_core(!plan.is_turned)) {}
+        : slots_(plan.slots), of_inputs_(line_through_core(plan.is_turned)), of_weights_(line_through_core(!plan.is_turned)) {}
 
     void request(const Chunk& chunk) const {
-        if (chunk.exists()) {
-            wait_for_count<Wait::Flag>(flag(Flag::Unpacked), chunk.number() + 1 - slots_);
-            const Share rows(of_inputs_, chunk.patch().rows);
-            const Share bands(of_weights_, chunk.bands());
-            chunk.request_weights(bands.first, bands.count, 0);
-            chunk.request_inputs(rows.first, rows.count, 0);
+        if (!chunk.exists()) {
+            return;
         }
+        wait_for_count<Wait::Flag>(flag(Flag::Unpacked), chunk.number() + 1 - slots_);
+        if (chunk.needs_weights()) {
+            const Share bands(of_weights_, chunk.patch().bands());
+            chunk.request_weights(bands.first, bands.count);
+        }
+        const Share rows(of_inputs_, chunk.patch().rows);
+        chunk.request_inputs(rows.first, rows.count);
     }
 
     void send(const Chunk& chunk) const {
         const Share rows(of_inputs_, chunk.patch().rows);
-        const Share bands(of_weights_, chunk.bands());
         const Panel inputs = chunk.inputs();
+        const Share bands(of_weights_, chunk.needs_weights() ? chunk.patch().bands() : 0);
         const Panel weights = chunk.weights();
-        noc::multicast(of_inputs_.cores, inputs.address + rows.first * inputs.row_bytes(),
-                       rows.count * inputs.row_bytes());
-        noc::multicast(of_weights_.cores,
-                       weights.address + weights.leading_bytes() + bands.first * weights.band_bytes(),
+        noc::wait_for_reads(chunk.tag());
+        noc::multicast(of_inputs_.cores, inputs.address + rows.first * inputs.row_bytes(), rows.count * inputs.row_bytes());
+        noc::multicast(of_weights_.cores, weights.address + weights.leading_bytes() + bands.first * weights.band_bytes(),
                        bands.count * weights.band_bytes());
         if (weights.format == Format::Bfp8) {
-            noc::multicast(of_weights_.cores, weights.address + bands.first * weights.width,
-                           bands.count * weights.width);
+            noc::multicast(of_weights_.cores, weights.address + bands.first * weights.width, bands.count * weights.width);
         }
     }
 
@@ -75,54 +77,56 @@ private:
     Line of_weights_;
 };
 
+/// A barrier shows that a chunk is whole on every core, and that the next one's slot is free there.
 void feed(const void* argument) {
-    const Start& start = *static_cast<const Start*>(argument);
-    const Feeder feeder(start.plan);
-    Chunk ahead = start.chunk;
+    const Order& order = *static_cast<const Order*>(argument);
+    const MatMulPlan plan = order.plan;  // private RAM is faster
+    const Feeder feeder(plan);
+    Chunk chunk(order.task, plan);
+    Chunk ahead = chunk;
     feeder.request(ahead);
-    for (Chunk chunk = ahead; chunk.exists(); chunk.advance()) {
-        noc::wait_for_reads();
+    barrier();
+    for (; chunk.exists(); chunk.advance()) {
         ahead.advance();
         feeder.request(ahead);
-        barrier();  // every core's slot is free
         feeder.send(chunk);
-        barrier();  // and now it is full
+        barrier();
         flag(Flag::Arrived) = chunk.number() + 1;
     }
 }
 
-NPU_INLINE bool has_work(const Chunk& chunk) {
-    return chunk.patch().rows != 0 && chunk.patch().columns != 0;
-}
-
-/// Leaves `chunk` at the patch's last.
-template <class Body>
-NPU_INLINE void for_each_of_patch(Chunk& chunk, Body body) {
-    for (body(); !chunk.ends_patch(); body()) {
-        chunk.advance();
-    }
+NPU_INLINE bool has_work(const Patch& patch) {
+    return patch.rows != 0 && patch.columns != 0;
 }
 
 void unpack_patch(const void* argument) {
-    Chunk chunk = *static_cast<const Chunk*>(argument);
+    Chunk chunk = static_cast<const Order*>(argument)->chunk;
+    const bool works = has_work(chunk.patch());
     start_thread();
-    for_each_of_patch(chunk, [&] {
+    for (;; chunk.advance()) {
         const Product product = chunk.product();
+        set_up_unpackers(product);
         wait_for_count<Wait::Flag>(flag(Flag::Arrived), chunk.number() + 1);
-        if (has_work(chunk)) {
-            Relay::unpack(product);
+        if (works) {
+            unpack_steps(product);
         }
+        drain();
         flag(Flag::Unpacked) = chunk.number() + 1;
-    });
-    Relay::finish();
+        if (chunk.ends_patch()) {
+            return;
+        }
+    }
 }
 
-void pack_patch(const void* argument) {
-    Chunk chunk = *static_cast<const Chunk*>(argument);
-    start_thread();
-    Relay relay;
-    for_each_of_patch(chunk, [&] { relay.pack(chunk.product()); });
-    Relay::finish();
+struct Result {
+    const Task& task;
+    const MatMulPlan& plan;
+    Patch patch;
+};
+
+void write_patch(const void* argument) {
+    const Result& result = *static_cast<const Result*>(argument);
+    store_sums(result.task, result.plan, result.patch);
 }
 
 }  // namespace
@@ -130,30 +134,44 @@ void pack_patch(const void* argument) {
 void multiply_together(const Task& task, const MatMulPlan& plan) {
     flag(Flag::Arrived) = 0;
     flag(Flag::Unpacked) = 0;
-    const Chunk first(task, plan);
-    const Start start = {first, plan};
+    const Order start = {task, plan, {task, plan}};
     fork(Role::Feeder, feed, &start);
-    for (Chunk chunk = first; chunk.exists(); chunk.advance()) {
-        const Chunk of_crew = chunk;
-        const bool works = has_work(chunk);
-        fork(Role::Unpacker, unpack_patch, &of_crew);
-        if (works) {
-            fork(Role::Packer, pack_patch, &of_crew);
+    Result written = {task, plan, {}};
+    const auto finish_writing = [&] {
+        if (has_work(written.patch)) {
+            join(Role::Writer);
+            written.patch = {};
         }
-        Relay relay;
-        for_each_of_patch(chunk, [&] {
-            if (works) {
-                relay.compute(chunk.product());
+    };
+    for (Chunk chunk = start.chunk; chunk.exists(); chunk.advance()) {
+        const Order order = {task, plan, chunk};
+        const bool works = has_work(chunk.patch());
+        fork(Role::Unpacker, unpack_patch, &order);
+        for (;; chunk.advance()) {
+            if (const Product product = chunk.product(); works) {
+                if (chunk.starts_sums()) {
+                    start_sums(product);
+                }
+                add_steps(product);
+                if (chunk.ends_sums()) {
+                    finish_writing();
+                    pack_sums(product, chunk.sums());
+                }
                 heartbeat();
             }
-        });
-        Relay::finish();
+            if (chunk.ends_patch()) {
+                break;
+            }
+        }
+        drain();
         join(Role::Unpacker);
         if (works) {
-            join(Role::Packer);
-            chunk.finish_patch();
+            finish_sums(task, plan, chunk.patch());
+            written.patch = chunk.patch();
+            fork(Role::Writer, write_patch, &written);
         }
     }
+    finish_writing();
     join(Role::Feeder);
 }
 
