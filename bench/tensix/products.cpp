@@ -15,6 +15,9 @@ using Model = sim::tensix::Card;
 /// Four phases of fidelity take 64 cycles for tiles of 32 x 32.
 constexpr double kMultiplyAddsPerCycle = 32.0 * 32 * 32 / 64;
 
+/// A product of one input takes about as long as a few launches, and a graph has hundreds to a launch.
+constexpr uint32_t kRepeats = 10;
+
 struct Problem {
     uint32_t columns, depth, rows;
 };
@@ -50,7 +53,7 @@ double modelled_seconds(Target& target, const Problem& problem, uint32_t repeats
 void print_cell(Model card, const Problem& problem) {
     const auto [target, simulator] = simulate({.simulator = {.card = card, .timing = true}});
     const sim::tensix::Description chip = simulator->description();
-    const double seconds = modelled_seconds(*target, problem, problem.rows == 1 ? 4 : 1);
+    const double seconds = modelled_seconds(*target, problem, problem.rows == 1 ? kRepeats : 1);
     const double weights = 1.0 * problem.columns * problem.depth;
     const double at_peak = problem.rows == 1
                                ? weights * sizeof(uint16_t) / chip.dram_bytes_per_second

@@ -6,7 +6,7 @@
 namespace npu::tensix::device {
 
 /// Chunks of the depth that a core reads at once. Each has a tag of the NoC's.
-inline constexpr uint32_t kMostSlots = 6;
+inline constexpr uint32_t kMostSlots = 5;
 
 struct MatMulPlan {
     enum class Way : uint8_t {
