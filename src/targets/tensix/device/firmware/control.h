@@ -24,7 +24,7 @@ inline constexpr uint32_t kStarted = 0x6E707531;
 enum class Role : uint32_t {
     Feeder,    ///< BRISC, which can use the NoCs.
     Unpacker,  ///< TRISC0.
-    Packer,    ///< TRISC2.
+    Writer,    ///< TRISC2, which may write to DRAM. Until it is joined, the leader may use the NoC only to read.
 };
 inline constexpr uint32_t kRoles = 3;
 

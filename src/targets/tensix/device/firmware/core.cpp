@@ -69,6 +69,9 @@ void barrier() {
 
 void fork(Role role, void (*function)(const void*), const void* argument) {
     volatile Job& job = job_of(role);
+    if (role == Role::Writer) {
+        noc::wait_for_writes();
+    }
     job.function = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(function));
     job.argument = address_of(argument);
     settle(job.argument);
@@ -78,6 +81,9 @@ void fork(Role role, void (*function)(const void*), const void* argument) {
 void join(Role role) {
     volatile Job& job = job_of(role);
     wait_for_count<Wait::Crew>(job.joined, job.forked);
+    if (role == Role::Writer) {
+        noc::take_over_writes();
+    }
 }
 
 void serve(Role role) {
@@ -85,8 +91,11 @@ void serve(Role role) {
     set_guard(kPrivateGuard);
     for (uint32_t turn = 1;; ++turn) {
         wait_for_count<Wait::Crew>(job.forked, turn);
+        if (role == Role::Writer) {
+            noc::take_over_writes();
+        }
         at<void(const void*)>(job.function)(at<const void>(job.argument));
-        if (role == Role::Feeder) {
+        if (role != Role::Unpacker) {
             noc::wait_for_writes();
         }
         check_guard(kPrivateGuard);

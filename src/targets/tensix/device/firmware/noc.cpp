@@ -19,7 +19,7 @@ struct Share {
     uint8_t noc;  // of all else
     uint8_t writer;
 };
-constexpr Share kShares[] = {{0, 0, 1, 0}, {1, kTaskTag + 1, 0, 3}, {2, kTaskTag + 1 + kTags, 1, 1}};
+constexpr Share kShares[] = {{0, 0, 1, 0}, {1, kTaskTag + 1, 0, 3}, {2, kTaskTag + 1 + kTags, 1, 1}, {0, 0, 1, 0}};
 static_assert(kShares[2].first_tag < kPostTag);
 
 struct Initiator {
@@ -202,6 +202,10 @@ void clear(Initiator initiator) {
 
 }  // namespace
 
+void take_over_writes() {
+    channel().acknowledgements_due = word_at(channel().counters + niu::kWritesAcknowledged);
+}
+
 void start(User user) {
     Channel& self = channel();
     const bool is_courier = user == User::Courier;
@@ -212,7 +216,7 @@ void start(User user) {
     self.counters = niu::kFirst + share.noc * niu::kStride;
     self.writer = {&word_at(self.counters + share.writer * kNiu.initiator_stride)};
     self.own_tile = tile_of(core().column, core().row);
-    self.acknowledgements_due = word_at(self.counters + niu::kWritesAcknowledged);
+    take_over_writes();
     self.answers_due = word_at(self.counters + niu::kAtomicsAnswered);
     self.bank_count = setup().bank_count;
     self.bank_reciprocal = setup().bank_reciprocal;
@@ -229,6 +233,9 @@ void start(User user) {
     self.row = audience_of({0, place.row, place.columns - 1, place.row});
     self.column = audience_of({place.column, 0, place.column, place.rows - 1});
 
+    if (user == User::Writer) {
+        return;  // the registers are the leader's
+    }
     for (uint32_t which = 0; user == User::Feeder && which < kNocs; ++which) {
         word_at(niu::kFirst + which * niu::kStride + kNiu.clear_outstanding) = niu::kAllTags;
     }

@@ -1,4 +1,4 @@
-// Transfers over the NoCs, for the leader and the feeder. No other RISC-V may call these.
+// Transfers over the NoCs, for the leader and the feeder. The writer may call `write` and `wait_for_writes`.
 //
 // Data spreads best if it leaves DRAM on NoC 0, whose packets go along a row first, and enters it on NoC 1. So both
 // read on NoC 0. All else goes over NoC 1 for the leader, and over NoC 0 for the feeder.

@@ -36,13 +36,15 @@ namespace noc {
 /// The leader's only.
 inline constexpr uint32_t kTaskTag = kTags;
 
-enum class User : uint8_t { Leader, Feeder, Courier };
+enum class User : uint8_t { Leader, Feeder, Courier, Writer };
 
 /// The feeder must come first, since it clears the counters.
 void start(User user);
 /// The NoC of the caller's writes.
 uint32_t number();
 void wait_for_increments();
+/// For the leader and the writer, which take turns at one initiator: counts the answers to writes from here on.
+void take_over_writes();
 
 /// The quick requests of a barrier. A core's gatherer is the first of its row, and for those, core 0.
 void increment_at_gatherer(uint32_t flag);

@@ -28,8 +28,9 @@ void start_unpacker() {
     serve(Role::Unpacker);
 }
 
-void start_packer() {
-    serve(Role::Packer);
+void start_writer() {
+    noc::start(noc::User::Writer);
+    serve(Role::Writer);
 }
 
 void start_courier() {
@@ -45,7 +46,7 @@ void start_feeder() {
     auto& vectors = *at<volatile ResetVectors>(kIsBlackhole ? kBlackholeResetVectors : kWormholeResetVectors);
     vectors.trisc[0] = entry<kTriscStackTop, start_unpacker>();
     vectors.trisc[1] = entry<kLeaderStack + kLeaderStackBytes, start_leader>();
-    vectors.trisc[2] = entry<kTriscStackTop, start_packer>();
+    vectors.trisc[2] = entry<kTriscStackTop, start_writer>();
     vectors.ncrisc = entry<kMoverStackTop, start_courier>();
     vectors.ncrisc_enable = 1;
     vectors.trisc_enables = 0b111;
