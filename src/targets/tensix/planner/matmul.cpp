@@ -193,7 +193,7 @@ private:
     }
 
     void try_together(uint32_t rows, uint32_t bands, bool is_turned) {
-        MatMulPlan plan = with_patches(Way::Together, rows, bands, depth_ > 2048 ? 512 : 256, 3);
+        MatMulPlan plan = with_patches(Way::Together, rows, bands, 256, 4);
         plan.is_turned = is_turned;
         plan.down = divide_up(plan.down, is_turned ? grid_.columns : grid_.rows);
         plan.across = divide_up(plan.across, is_turned ? grid_.rows : grid_.columns);

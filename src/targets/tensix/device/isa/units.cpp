@@ -160,6 +160,11 @@ void set_up_unpacker_b(const UnpackerInput& input, Format output, uint32_t piece
                                              unit_address(input.address), piece * bytes_of(output));
 }
 
+void move_unpackers(uint32_t a, uint32_t b) {
+    wait_for_unpackers();
+    Shared<kCoprocessor.unpackers[0].base, kCoprocessor.unpackers[1].base>::write(unit_address(a), unit_address(b));
+}
+
 void set_up_matrix_unit(Format format, bool moves_bits) {
     wait_for_matrix_unit();
     Shared<kFormatsRegister, kZeroFlagsRegister>::write(number_of(format) << 17 | number_of(format) << 21 | kWideDst,

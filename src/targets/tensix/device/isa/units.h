@@ -28,6 +28,9 @@ enum class UnpackTo : uint8_t { Source, TransposedSource, Dst };
 void set_up_unpacker_a(const UnpackerInput& input, Format output, uint32_t piece, UnpackTo to, uint32_t first_row = 0);
 void set_up_unpacker_b(const UnpackerInput& input, Format output, uint32_t piece);
 
+/// Waits for the unpackers, and changes only the addresses of their inputs.
+void move_unpackers(uint32_t a, uint32_t b);
+
 /// Waits for the matrix unit, and tells it whether its sources are Fp16 or Tf32. With `moves_bits`, it only copies.
 void set_up_matrix_unit(Format format, bool moves_bits);
 

@@ -23,14 +23,7 @@ Chunk::Chunk(const Task& task, const MatMulPlan& plan)
     find_patch();
 }
 
-void Chunk::advance() {
-    ++number_;
-    slot_ = slot_ + 1 == plan_.slots ? 0 : slot_ + 1;
-    weight_slot_ = weight_slot_ + 1 == plan_.weight_slots ? 0 : weight_slot_ + 1;
-    first_ += plan_.depth;
-    if (first_ < depth_) {
-        return;
-    }
+void Chunk::start_next_sums() {
     first_ = 0;
     if (is_gate_) {
         is_gate_ = false;
@@ -73,19 +66,6 @@ void Chunk::find_patch() {
 
 const Operand& Chunk::matrices() const {
     return task_.source[is_gate_ ? kGate : kWeights];
-}
-
-Panel Chunk::inputs() const {
-    return {kArena + plan_.inputs + slot_ * plan_.input_slot_bytes, plan_.input_format, Form::Rows, plan_.depth, 0};
-}
-
-Panel Chunk::weights() const {
-    return {kArena + plan_.weights + weight_slot_ * plan_.weight_slot_bytes, plan_.weight_format, form_, plan_.depth,
-            patch_.bands()};
-}
-
-Product Chunk::product() const {
-    return {inputs(), weights(), true, patch_.rows, patch_.bands(), divide_up(length(), kFaceSide)};
 }
 
 void Chunk::request_inputs(uint32_t first_row, uint32_t rows) const {

@@ -17,7 +17,15 @@ public:
     [[nodiscard]] bool starts_sums() const { return first_ == 0; }
     [[nodiscard]] bool ends_sums() const { return first_ + plan_.depth >= depth_; }
     [[nodiscard]] bool ends_patch() const { return !is_gate_ && ends_sums(); }
-    void advance();
+    NPU_INLINE void advance() {
+        ++number_;
+        slot_ = slot_ + 1 == plan_.slots ? 0 : slot_ + 1;
+        weight_slot_ = weight_slot_ + 1 == plan_.weight_slots ? 0 : weight_slot_ + 1;
+        first_ += plan_.depth;
+        if (first_ >= depth_) {
+            start_next_sums();
+        }
+    }
 
     /// From 0, over all of the core's patches.
     [[nodiscard]] uint32_t number() const { return number_; }
@@ -27,9 +35,15 @@ public:
     /// Else the patch above has left them in their slot.
     [[nodiscard]] bool needs_weights() const { return needs_weights_; }
 
-    [[nodiscard]] Panel inputs() const;
-    [[nodiscard]] Panel weights() const;
-    [[nodiscard]] Product product() const;
+    [[nodiscard]] NPU_INLINE Panel inputs() const {
+        return {kArena + plan_.inputs + slot_ * plan_.input_slot_bytes, plan_.input_format, Form::Rows, plan_.depth, 0};
+    }
+    [[nodiscard]] NPU_INLINE Panel weights() const {
+        return {kArena + plan_.weights + weight_slot_ * plan_.weight_slot_bytes, plan_.weight_format, form_, plan_.depth, patch_.bands()};
+    }
+    [[nodiscard]] NPU_INLINE Product product() const {
+        return {inputs(), weights(), true, patch_.rows, patch_.bands(), divide_up(length(), kFaceSide)};
+    }
     [[nodiscard]] uint32_t sums() const { return kArena + (is_gate_ ? plan_.gate_sums : 0); }
 
     // These start the reads of what is direct, for some rows or bands of the patch.
@@ -40,6 +54,7 @@ public:
     void complete() const;
 
 private:
+    void start_next_sums();
     void find_patch();
     [[nodiscard]] uint32_t length() const { return clip(first_, plan_.depth, depth_); }
     [[nodiscard]] const Operand& matrices() const;

@@ -84,12 +84,16 @@ void feed(const void* argument) {
     const Feeder feeder(plan);
     Chunk chunk(order.task, plan);
     Chunk ahead = chunk;
+    if (order.task.barrier == 0) {
+        barrier();  // until then, a core may need its arena for an earlier task
+    }
     feeder.request(ahead);
-    barrier();
+    ahead.advance();
+    feeder.request(ahead);
     for (; chunk.exists(); chunk.advance()) {
+        feeder.send(chunk);
         ahead.advance();
         feeder.request(ahead);
-        feeder.send(chunk);
         barrier();
         flag(Flag::Arrived) = chunk.number() + 1;
     }
@@ -103,9 +107,10 @@ void unpack_patch(const void* argument) {
     Chunk chunk = static_cast<const Order*>(argument)->chunk;
     const bool works = has_work(chunk.patch());
     start_thread();
+    set_up_unpackers(chunk.product());
     for (;; chunk.advance()) {
         const Product product = chunk.product();
-        set_up_unpackers(product);
+        move_unpackers(product.weights.address, product.inputs.address);
         wait_for_count<Wait::Flag>(flag(Flag::Arrived), chunk.number() + 1);
         if (works) {
             unpack_steps(product);
