@@ -1,5 +1,6 @@
 // Chooses how a product's operands are read, and the way and the patches that a rough count of cycles favours.
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 #include "targets/tensix/device/firmware/noc.h"
@@ -177,7 +178,7 @@ private:
         const auto rounds = static_cast<double>(divide_up<uint64_t>(uint64_t{plan.down} * plan.across * matrices_, grid_.cores()));
         const double chunk = kCyclesPerChunk + kCyclesPerRead * (std::min(rows, rows_) + 4 * bands) + 20.0 * std::min(rows, rows_) * bands;
         const double own = rounds * (compute_cycles(plan) + chunks(plan) * chunk + kCyclesPerPatch);
-        consider(plan, std::max(own, dram_cycles(plan.across, plan.down)));
+        consider(plan, std::max(own, dram_cycles(plan.across, plan.down)) + kCyclesPerPatch);
     }
 
     void try_broadcast() {
@@ -186,7 +187,8 @@ private:
             return;
         }
         // A chunk is a few pages, so that the first comes soon and the last takes little time.
-        const uint32_t depth = std::max(round_up(512 / bytes_of(access_.weight_format) / bands, kPackedDepthUnit), kPackedDepthUnit);
+        const uint32_t row_bytes = std::clamp(2048 / std::bit_ceil(bands), 128U, 512U);
+        const uint32_t depth = row_bytes / bytes_of(access_.weight_format);
         const MatMulPlan plan = with_patches(Way::Broadcast, round_up(rows_, kRowsAtOnce), bands, depth, kMostSlots);
         const double sending = 1.0 * rows_ * depth_ * bytes_of(plan.input_format) / kBroadcastBytesPerCycle;
         consider(plan, std::max(sending + compute_cycles(plan), dram_cycles(1, 1)) + kCyclesPerPatch);

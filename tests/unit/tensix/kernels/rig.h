@@ -20,8 +20,8 @@ struct Case {
     double tolerance;  // of the normalised error
 };
 
-inline void PrintTo(const Case& of, std::ostream* out) {
-    *out << of.name;
+inline std::ostream& operator<<(std::ostream& out, const Case& of) {
+    return out << of.name;
 }
 
 class Kernel : public testing::TestWithParam<Case> {};

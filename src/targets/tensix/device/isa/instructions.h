@@ -102,7 +102,8 @@ enum class PackMode : uint32_t {
 
 /// PACR: a row of Dst from each packer. On Blackhole, which has one, `four` takes that many rows.
 NPU_INLINE constexpr uint32_t pack(PackMode mode, bool is_last, bool four = false) {
-    const uint32_t select = kIsBlackhole ? (four ? 0 : 1) : 0xf;
+    const uint32_t interfaces = four ? 0 : 1;
+    const uint32_t select = kIsBlackhole ? interfaces : 0xf;
     return encode(0x41, static_cast<uint32_t>(mode) << 15 | select << 8 | (is_last ? 1 : 0));
 }
 

@@ -11,14 +11,11 @@ enum class Form : uint8_t {
     Faces,  // band by band. BFP8 has all its exponents first.
 };
 
-/// Of a panel of faces, by the 16 bits that an unpacker has for the length of a band.
-inline constexpr uint32_t kWidestPanel = 4032;
-
 struct Panel {
     uint32_t address;
     Format format;
     Form form;
-    uint32_t width;  // in elements: a multiple of 16, and for BFP8 of 64
+    uint32_t width;  // in elements: a multiple of 64. Below 65,536, and for faces below 4,096.
     uint32_t bands;
 
     /// Those of BFP8's exponents.
