@@ -85,9 +85,10 @@ void for_each_page(const Floorplan& plan, uint64_t address, size_t size, Visit v
     for (size_t done = 0; done < size;) {
         const uint64_t page = (address + done) / kPage;
         const uint64_t within = (address + done) % kPage;
-        const size_t bank = page % plan.banks.size();
+        const uint64_t stripe = page / plan.banks.size();
+        const size_t bank = device::bank_of(stripe, page % plan.banks.size(), plan.banks.size());
         const size_t piece = std::min<uint64_t>(size - done, kPage - within);
-        visit(bank, plan.banks[bank].base + page / plan.banks.size() * kPage + within, done, piece);
+        visit(bank, plan.banks[bank].base + stripe * kPage + within, done, piece);
         done += piece;
     }
 }

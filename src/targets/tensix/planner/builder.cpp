@@ -10,8 +10,9 @@ namespace npu::tensix {
 namespace {
 
 Range bytes_of(const Operand& operand) {
-    const uint64_t end = operand.address + operand.offset_of(operand.shape[1] - 1, operand.shape[2] - 1, operand.shape[3] - 1) +
-                         (blocks_in(operand.type, operand.shape[0]) - 1) * operand.stride[0] + traits(operand.type).bytes;
+    const uint64_t end =
+        operand.address + operand.offset_of(operand.shape[1] - 1, operand.shape[2] - 1, operand.shape[3] - 1) +
+        (blocks_in(operand.type, operand.shape[0]) - 1) * operand.stride[0] + traits(operand.type).bytes;
     return {operand.address, end};
 }
 

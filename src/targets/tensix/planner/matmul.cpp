@@ -21,7 +21,7 @@ constexpr uint32_t kMostRows = 128;
 // Cycles and bytes, near enough for both chips.
 constexpr double kDramBytesPerCycle = 300, kBroadcastBytesPerCycle = 16;
 constexpr double kCyclesPerRead = 80, kCyclesPerChunk = 1500, kCyclesPerPatch = 2000;
-constexpr double kCyclesPerFeed = 3500, kCyclesPerPass = 4000;
+constexpr double kCyclesPerAccumulatedRow = 20, kCyclesPerFeed = 3500, kCyclesPerPass = 4000;
 
 Type type_of(Format format) {
     return format == Format::Fp16 ? Type::F16 : (format == Format::Bf16 ? Type::BF16 : Type::F32);
@@ -31,10 +31,10 @@ Type type_of(Format format) {
 bool is_direct(const Operand& operand, Format format, uint32_t alignment = noc::kReadAlignment) {
     bool is_aligned = operand.address % alignment == 0;
     for (uint32_t dimension = 1; dimension < kDimensions; ++dimension) {
-        is_aligned =
-            is_aligned && (operand.shape[dimension] == 1 || operand.stride[dimension] % alignment == 0);
+        is_aligned = is_aligned && (operand.shape[dimension] == 1 || operand.stride[dimension] % alignment == 0);
     }
-    return is_aligned && operand.layout == kPlain && (operand.tiling.bands == 0 || operand.address >= operand.tiling.end()) && operand.type == type_of(format) &&
+    return is_aligned && operand.layout == kPlain &&
+           (operand.tiling.bands == 0 || operand.address >= operand.tiling.end()) && operand.type == type_of(format) &&
            operand.stride[0] == bytes_of(format);
 }
 
@@ -107,7 +107,8 @@ public:
         if (streams_inputs && is_all_faces && matrices_ == 1) {
             try_broadcast();
         }
-        const bool can_share = streams_inputs && access_.is_result_direct && (access_.are_weights_direct || is_all_faces);
+        const bool can_share =
+            streams_inputs && access_.is_result_direct && (access_.are_weights_direct || is_all_faces);
         for (uint32_t bands = 1; bands <= std::min(bands_, kMostBands); ++bands) {
             for (uint32_t rows = kRowsAtOnce; rows < std::min(rows_, kMostRows) + kRowsAtOnce; rows += kRowsAtOnce) {
                 try_apart(rows, bands);
@@ -121,7 +122,8 @@ public:
     }
 
 private:
-    [[nodiscard]] MatMulPlan with_patches(Way way, uint32_t rows, uint32_t bands, uint32_t depth, uint32_t slots) const {
+    [[nodiscard]] MatMulPlan with_patches(Way way, uint32_t rows, uint32_t bands, uint32_t depth,
+                                          uint32_t slots) const {
         MatMulPlan plan = access_;
         plan.way = way;
         plan.rows = rows;
@@ -141,9 +143,9 @@ private:
         plan.addends = arena.take(task_.source[kBias].present() || task_.source[kResidual].present() ? sums : 0);
         plan.input_slot_bytes = plan.rows * plan.depth * bytes_of(plan.input_format);
         plan.weight_slot_bytes = Panel{0, plan.weight_format, Form::Faces, plan.depth, plan.bands}.bytes();
-        plan.inputs = arena.take(plan.way == Way::Broadcast
-                                     ? uint64_t{rows_} * round_up(depth_, kPackedDepthUnit) * bytes_of(plan.input_format)
-                                     : uint64_t{plan.slots} * plan.input_slot_bytes);
+        plan.inputs = arena.take(plan.way == Way::Broadcast ? uint64_t{rows_} * round_up(depth_, kPackedDepthUnit) *
+                                                                  bytes_of(plan.input_format)
+                                                            : uint64_t{plan.slots} * plan.input_slot_bytes);
         plan.weights = arena.take(uint64_t{plan.weight_slots} * plan.weight_slot_bytes);
         return arena.fits();
     }
@@ -175,8 +177,11 @@ private:
 
     void try_apart(uint32_t rows, uint32_t bands) {
         const MatMulPlan plan = with_patches(Way::Apart, rows, bands, kLargestBlock, 2);
-        const auto rounds = static_cast<double>(divide_up<uint64_t>(uint64_t{plan.down} * plan.across * matrices_, grid_.cores()));
-        const double chunk = kCyclesPerChunk + kCyclesPerRead * (std::min(rows, rows_) + 4 * bands) + 20.0 * std::min(rows, rows_) * bands;
+        const auto rounds =
+            static_cast<double>(divide_up<uint64_t>(uint64_t{plan.down} * plan.across * matrices_, grid_.cores()));
+        const uint32_t real_rows = std::min(rows, rows_);
+        const uint32_t reads = real_rows + bands * (plan.face_bands != 0 ? 4 : kFaceSide);
+        const double chunk = kCyclesPerChunk + kCyclesPerRead * reads + kCyclesPerAccumulatedRow * real_rows * bands;
         const double own = rounds * (compute_cycles(plan) + chunks(plan) * chunk + kCyclesPerPatch);
         consider(plan, std::max(own, dram_cycles(plan.across, plan.down)) + kCyclesPerPatch);
     }
@@ -199,10 +204,15 @@ private:
         plan.is_turned = is_turned;
         plan.down = divide_up(plan.down, is_turned ? grid_.columns : grid_.rows);
         plan.across = divide_up(plan.across, is_turned ? grid_.rows : grid_.columns);
-        if (MatMulPlan keeping = plan; chunks(plan) >= plan.slots) {
-            keeping.keeps_weights = true;
-            keeping.weight_slots = chunks(plan);
-            plan = lay_out(keeping) ? keeping : plan;
+        MatMulPlan keeping = plan;
+        keeping.keeps_weights = true;
+        keeping.weight_slots = chunks(plan);
+        // Where the weights are too deep to stay, the start matters less than the barrier after each chunk.
+        MatMulPlan deep = plan;
+        deep.depth = 640;
+        deep.slots = deep.weight_slots = 3;
+        if (chunks(plan) >= plan.slots) {
+            plan = lay_out(keeping) ? keeping : deep;
         }
         const double passes = 1.0 * plan.down * plan.across * matrices_;
         const double pass = std::max(compute_cycles(plan), chunks(plan) * kCyclesPerFeed) + kCyclesPerPass;

@@ -35,7 +35,8 @@ public:
     void request(uint32_t first, uint32_t count) const {
         if (panel_.form == Form::Faces) {
             const uint32_t pitch = operand_.tiling.pitch;
-            request_faces(panel_, 0, {faces_ + uint64_t{first} * pitch, 0, pitch / 2}, 0, 0, divide_up(count, kFaceSide), round_up(operand_.shape[0], kFaceSide), tag_);
+            request_faces(panel_, 0, {faces_ + uint64_t{first} * pitch, 0, pitch / 2}, 0, 0,
+                          divide_up(count, kFaceSide), round_up(operand_.shape[0], kFaceSide), tag_);
         }
     }
 
@@ -130,7 +131,8 @@ void attend(const Task& task, const AttentionPlan& plan, const Place& place) {
                   .transposes = true,
                   .rows = place.tokens,
                   .bands = scores.pitch / kFaceSide,
-                  .steps = divide_up(size, kFaceSide)}, address_of(scores.data), false);
+                  .steps = divide_up(size, kFaceSide)},
+                 address_of(scores.data), false);
         if (first + count < all_keys) {
             keys.request(first + count, keys_from(first + count));
         }
@@ -145,7 +147,8 @@ void attend(const Task& task, const AttentionPlan& plan, const Place& place) {
                   .transposes = false,
                   .rows = place.tokens,
                   .bands = sums.pitch / kFaceSide,
-                  .steps = divide_up(count, kFaceSide)}, address_of(sums.data), first != 0);
+                  .steps = divide_up(count, kFaceSide)},
+                 address_of(sums.data), first != 0);
         heartbeat();
     }
 

@@ -12,6 +12,16 @@ namespace npu::tensix::device {
 
 /// A linear DRAM address is interleaved over the banks in pages of 1 << kPageShift bytes.
 inline constexpr uint32_t kPageShift = 11;
+
+/// Each stripe of pages starts on a later bank than the last. Else the columns of a matrix could all lie on a few.
+NPU_INLINE constexpr uint32_t bank_of(uint32_t stripe, uint32_t place, uint32_t banks) {
+    uint32_t bank = place + stripe % 8;
+    while (bank >= banks) {
+        bank -= banks;
+    }
+    return bank;
+}
+
 /// Wormhole has the most: six tiles of two channels.
 inline constexpr uint32_t kMostBanks = 12;
 inline constexpr uint32_t kMostLines = 16;

@@ -75,23 +75,26 @@ NPU_INLINE void finish_reads(uint32_t tag) {
 
 /// A byte of DRAM.
 struct Place {
-    uint32_t bank;
+    uint32_t place;  // in its stripe
     uint32_t offset;
 
     NPU_INLINE explicit Place(uint64_t address) {
         const auto page = static_cast<uint32_t>(address >> kPageShift);
         // Exact, since a card has fewer than 2^32 / kMostBanks pages.
         const auto stripe = static_cast<uint32_t>(uint64_t{page} * channel().bank_reciprocal >> 32);
-        bank = page - stripe * channel().bank_count;
+        place = page - stripe * channel().bank_count;
         offset = (stripe << kPageShift) + static_cast<uint32_t>(address) % kPage;
     }
 
+    [[nodiscard]] NPU_INLINE uint32_t bank() const {
+        return bank_of(offset >> kPageShift, place, channel().bank_count);
+    }
     [[nodiscard]] NPU_INLINE uint32_t left_in_page() const { return kPage - offset % kPage; }
 
     NPU_INLINE void turn_page() {
         offset -= offset % kPage;
-        if (++bank == channel().bank_count) {
-            bank = 0;
+        if (++place == channel().bank_count) {
+            place = 0;
             offset += kPage;
         }
     }
@@ -111,7 +114,7 @@ NPU_INLINE void for_each_page(Place place, uint32_t l1, uint32_t bytes, Request 
 
 NPU_INLINE void read_in_page(Place from, uint32_t to, uint32_t bytes, uint32_t tag) {
     const Initiator reader = channel().reader;
-    const Bank bank = channel().read_banks[from.bank];
+    const Bank bank = channel().read_banks[from.bank()];
     const uint32_t first_tag = channel().first_tag;
     reader.wait_until_free();
     reader.set(kNiu.from_tile, bank.tile);
@@ -272,7 +275,7 @@ void wait_for_writes() {
 
 void write(uint64_t to, uint32_t from, uint32_t bytes) {
     for_each_page(Place(to), from, bytes, [](Place place, uint32_t l1, uint32_t piece) {
-        const Bank bank = channel().write_banks[place.bank];
+        const Bank bank = channel().write_banks[place.bank()];
         request(niu::kWrite, channel().own_tile, l1, bank.tile, bank.base + place.offset, piece);
         ++channel().acknowledgements_due;
     });

@@ -94,7 +94,8 @@ void multiply_by_broadcast(const Task& task, const MatMulPlan& plan) {
     while (now.exists()) {
         const uint32_t side = now.side;
         noc::wait_for_reads(1 + now.slot);
-        stream_steps(rows, bands, now.first / kFaceSide, now.slot * chunk / kFaceSide, clip(now.first, chunk, depth) / kFaceSide);
+        stream_steps(rows, bands, now.first / kFaceSide, now.slot * chunk / kFaceSide,
+                     clip(now.first, chunk, depth) / kFaceSide);
         advance(now);
         if (now.side != side) {
             pack_sums(product, kArena + (side == 0 ? plan.gate_sums : 0));

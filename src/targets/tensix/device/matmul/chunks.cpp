@@ -72,7 +72,8 @@ void Chunk::request_inputs(uint32_t first_row, uint32_t rows) const {
     if (plan_.are_inputs_direct) {
         const Operand& from = task_.source[kInput];
         const uint32_t size = bytes_of(plan_.input_format);
-        request_rows(inputs(), from.address + from.offset_of(patch_.first_row, patch_.i2, patch_.i3) + uint64_t{first_} * size,
+        request_rows(inputs(),
+                     from.address + from.offset_of(patch_.first_row, patch_.i2, patch_.i3) + uint64_t{first_} * size,
                      from.stride[1], first_row, rows, length() * size, tag());
     }
 }
@@ -85,9 +86,10 @@ void Chunk::request_weights(uint32_t first_band, uint32_t bands) const {
     } else if (plan_.are_weights_direct) {
         const uint32_t size = bytes_of(plan_.weight_format);
         const uint32_t first_row = first_band * kFaceSide;
-        request_rows(weights(),
-                     from.address + from.offset_of(patch_.first_column, weights_i2_, weights_i3_) + uint64_t{first_} * size,
-                     from.stride[1], first_row, clip(first_row, bands * kFaceSide, patch_.columns), length() * size, tag());
+        request_rows(
+            weights(),
+            from.address + from.offset_of(patch_.first_column, weights_i2_, weights_i3_) + uint64_t{first_} * size,
+            from.stride[1], first_row, clip(first_row, bands * kFaceSide, patch_.columns), length() * size, tag());
     }
 }
 
@@ -99,7 +101,8 @@ void Chunk::complete() const {
     }
     if (!plan_.are_inputs_direct) {
         const Operand& from = task_.source[kInput];
-        load_panel(inputs(), from, {from.row_number(patch_.first_row, patch_.i2, patch_.i3), patch_.rows, first_, length()});
+        load_panel(inputs(), from,
+                   {from.row_number(patch_.first_row, patch_.i2, patch_.i3), patch_.rows, first_, length()});
     }
     if (length() % kFaceSide != 0) {
         pad_with_zeros(inputs(), patch_.rows, length());

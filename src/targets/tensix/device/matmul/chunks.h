@@ -39,7 +39,8 @@ public:
         return {kArena + plan_.inputs + slot_ * plan_.input_slot_bytes, plan_.input_format, Form::Rows, plan_.depth, 0};
     }
     [[nodiscard]] NPU_INLINE Panel weights() const {
-        return {kArena + plan_.weights + weight_slot_ * plan_.weight_slot_bytes, plan_.weight_format, form_, plan_.depth, patch_.bands()};
+        return {kArena + plan_.weights + weight_slot_ * plan_.weight_slot_bytes, plan_.weight_format, form_,
+                plan_.depth, patch_.bands()};
     }
     [[nodiscard]] NPU_INLINE Product product() const {
         return {inputs(), weights(), true, patch_.rows, patch_.bands(), divide_up(length(), kFaceSide)};

@@ -17,7 +17,8 @@ void add(const Operand& addend, uint32_t place, const Patch& patch) {
     const bool repeats = addend.shape[1] == 1;
     const uint32_t first_row =
         addend.row_number(repeats ? 0 : patch.first_row, patch.i2 % addend.shape[2], patch.i3 % addend.shape[3]);
-    load_rows(addend, {first_row, repeats ? 1 : patch.rows, patch.first_column, patch.columns}, at<float>(place), pitch);
+    load_rows(addend, {first_row, repeats ? 1 : patch.rows, patch.first_column, patch.columns}, at<float>(place),
+              pitch);
     for (uint32_t done = pitch; repeats && done < count; done *= 2) {
         noc::copy(place + done * sizeof(float), place, clip(done, done, count) * sizeof(float));
         noc::wait_for_writes();
@@ -45,14 +46,16 @@ void finish_sums(const Task& task, const MatMulPlan& plan, const Patch& patch) {
 void store_sums(const Task& task, const MatMulPlan& plan, const Patch& patch) {
     const Operand& result = task.destination;
     if (!plan.is_result_direct) {
-        store_rows(at<float>(kArena), patch.pitch(), result,
-                   {result.row_number(patch.first_row, patch.i2, patch.i3), patch.rows, patch.first_column, patch.columns});
+        store_rows(
+            at<float>(kArena), patch.pitch(), result,
+            {result.row_number(patch.first_row, patch.i2, patch.i3), patch.rows, patch.first_column, patch.columns});
         return;
     }
     const uint64_t stride = result.stride[1];
     const uint32_t bytes = patch.columns * sizeof(float);
     const uint32_t pitch = patch.pitch() * sizeof(float);
-    uint64_t to = result.address + result.offset_of(patch.first_row, patch.i2, patch.i3) + uint64_t{patch.first_column} * sizeof(float);
+    uint64_t to = result.address + result.offset_of(patch.first_row, patch.i2, patch.i3) +
+                  uint64_t{patch.first_column} * sizeof(float);
     for (uint32_t from = kArena, end = from + patch.rows * pitch; from != end; from += pitch, to += stride) {
         noc::write(to, from, bytes);
     }

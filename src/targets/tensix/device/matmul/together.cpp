@@ -42,7 +42,9 @@ struct Order {
 class Feeder {
 public:
     explicit Feeder(const MatMulPlan& plan)
-        : slots_(plan.slots), of_inputs_(line_through_core(plan.is_turned)), of_weights_(line_through_core(!plan.is_turned)) {}
+        : slots_(plan.slots),
+          of_inputs_(line_through_core(plan.is_turned)),
+          of_weights_(line_through_core(!plan.is_turned)) {}
 
     void request(const Chunk& chunk) const {
         if (!chunk.exists()) {
@@ -63,11 +65,14 @@ public:
         const Share bands(of_weights_, chunk.needs_weights() ? chunk.patch().bands() : 0);
         const Panel weights = chunk.weights();
         noc::wait_for_reads(chunk.tag());
-        noc::multicast(of_inputs_.cores, inputs.address + rows.first * inputs.row_bytes(), rows.count * inputs.row_bytes());
-        noc::multicast(of_weights_.cores, weights.address + weights.leading_bytes() + bands.first * weights.band_bytes(),
+        noc::multicast(of_inputs_.cores, inputs.address + rows.first * inputs.row_bytes(),
+                       rows.count * inputs.row_bytes());
+        noc::multicast(of_weights_.cores,
+                       weights.address + weights.leading_bytes() + bands.first * weights.band_bytes(),
                        bands.count * weights.band_bytes());
         if (weights.format == Format::Bfp8) {
-            noc::multicast(of_weights_.cores, weights.address + bands.first * weights.width, bands.count * weights.width);
+            noc::multicast(of_weights_.cores, weights.address + bands.first * weights.width,
+                           bands.count * weights.width);
         }
     }
 
