@@ -58,7 +58,7 @@ std::vector<ProductCase> product_cases() {
         {{"a_gate_that_is_not_packed", gated_product(Type::Q4_0, 64, 16, 2, false), kBlockFloats}, Way::Apart},
         {{"many_inputs", product(Type::F16, {416, 272}, {416, 150}), kMultiplied}, Way::Together},
         {{"many_inputs_of_block_floats", product(Type::Q4_0, {416, 260}, {416, 140}), kBlockFloats}, Way::Together},
-        {{"many_inputs_of_plain_rows", product(Type::F32, {400, 186}, {400, 123}, false), kMultiplied}, Way::Together},
+        {{"many_inputs_of_plain_rows", product(Type::BF16, {416, 188}, {416, 123}, false), kMultiplied}, Way::Together},
         {{"finished_for_many_inputs", finished_product(Type::F16, 416, 272, 130), 2 * kMultiplied}, Way::Together},
         {{"weights_that_stay_for_the_next_pass", product(Type::F16, {832, 256}, {832, 400}), kMultiplied},
          Way::Together},

@@ -80,17 +80,7 @@ TEST_P(Kernel, SlowlyPassesOnHarvestedGrids) {
 
 TEST_P(Kernel, AgreesWithTheVendorsSimulator) {
     for (const Card card : kChips) {
-        const char* variable = card == Card::P150 ? "TTSIM_BLACKHOLE" : "TTSIM_WORMHOLE";
-        const char* library = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): nothing sets any
-        if (library == nullptr) {
-            GTEST_SKIP() << variable << " names no libttsim.so";
-        }
-        npu::tensix::SimulationOptions options = small_card(card);
-        options.ttsim = library;
-        const std::vector<float> vendors = run_and_read(cards->get("ttsim", options), GetParam().build);
-        EXPECT_LE(normalised_error(vendors, run_and_read(reference_device(), GetParam().build)), GetParam().tolerance)
-            << name_of(card);
-        EXPECT_EQ(normalised_error(run_and_read(shared_card(card), GetParam().build), vendors), 0) << name_of(card);
+        expect_vendors_result(GetParam(), card);
     }
 }
 
@@ -116,6 +106,19 @@ double error_on(const std::shared_ptr<Device>& device, const Build& build) {
     }
     return normalised_error(bench.read(bench.draft.steps.back().command.destination),
                             run_and_read(reference_device(), build));
+}
+
+void expect_vendors_result(const Case& of, Card card) {
+    const char* variable = card == Card::P150 ? "TTSIM_BLACKHOLE" : "TTSIM_WORMHOLE";
+    const char* library = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): nothing sets any
+    if (library == nullptr) {
+        GTEST_SKIP() << variable << " names no libttsim.so";
+    }
+    npu::tensix::SimulationOptions options = small_card(card);
+    options.ttsim = library;
+    const std::vector<float> vendors = run_and_read(cards->get("ttsim", options), of.build);
+    EXPECT_LE(normalised_error(vendors, run_and_read(reference_device(), of.build)), of.tolerance) << name_of(card);
+    EXPECT_EQ(normalised_error(run_and_read(shared_card(card), of.build), vendors), 0) << name_of(card);
 }
 
 }  // namespace npu::test::tensix

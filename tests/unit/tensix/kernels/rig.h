@@ -41,4 +41,7 @@ const std::shared_ptr<Device>& shared_card(Card card);
 /// The normalised error against the portable kernels, or infinity if the graph fails.
 double error_on(const std::shared_ptr<Device>& device, const Build& build);
 
+/// Ours must give the same bits. It skips the test unless TTSIM_BLACKHOLE or TTSIM_WORMHOLE names that chip's library.
+void expect_vendors_result(const Case& of, Card card);
+
 }  // namespace npu::test::tensix
