@@ -63,8 +63,8 @@ Packing CardTarget::packing(const Command& command, uint32_t slot, std::span<con
     return packing_for(command, slot, views);
 }
 
-void CardTarget::pack(const View& weights, Layout layout, Memory& original, Memory& packed) {
-    pack_weights(weights, layout, original, packed);
+void CardTarget::pack(const View& weights, Layout /*layout*/, Memory& original, Memory& packed) {
+    pack_weights(weights, original, packed);
     dynamic_cast<CardMemory&>(packed).original = on_card(original).address() + weights.offset;
 }
 

@@ -20,18 +20,16 @@ constexpr int32_t kUnitBias = 133;
 constexpr int32_t kLeastExponent = 8;
 constexpr int32_t kGreatestExponent = 254;
 
-constexpr float kLargestHalf = 65504;
-
 /// The host holds about this much of a packing at a time.
 constexpr uint64_t kStagingBytes = uint64_t{4} << 20;
 
 struct PackedShape {
-    PackedShape(const View& weights, Layout layout)
+    explicit PackedShape(const View& weights)
         : depth(round_up(weights.shape[0], kPackedDepthUnit)),
           bands(divide_up(weights.shape[1], kFaceSide)),
           all_bands(bands * weights.shape[2] * weights.shape[3]),
-          band_bytes(uint64_t{depth} * kFaceSide * (layout == kHalfFaces ? sizeof(uint16_t) : 1)),
-          band_exponents(layout == kHalfFaces ? 0 : depth) {}
+          band_bytes(uint64_t{depth} * kFaceSide),
+          band_exponents(depth) {}
 
     uint32_t depth;
     uint64_t bands;  // of a matrix
@@ -66,26 +64,19 @@ Rounding round_to(std::span<const float, kFaceSide> values, int32_t exponent, in
 }
 
 /// `values` has the packed depth, and `row` counts within the band.
-void pack_row(std::span<const float> values, uint32_t row, Layout layout, Bytes faces, Bytes exponents) {
+void pack_row(std::span<const float> values, uint32_t row, Bytes faces, Bytes exponents) {
     for (uint64_t face = 0; face < values.size() / kFaceSide; ++face) {
         const auto part = values.subspan(face * kFaceSide).first<kFaceSide>();
         const uint64_t face_row = face * kFaceSide + row;
-        if (layout == kHalfFaces) {
-            std::array<uint16_t, kFaceSide> halves = {};
-            std::ranges::transform(part, halves.begin(), [](float value) { return kernels::narrow_half(value); });
-            std::memcpy(&faces[face_row * kFaceRowBytes], halves.data(), kFaceRowBytes);
-        } else {
-            const BlockFloats block = to_block_floats(part);
-            std::memcpy(&faces[face_row * kFaceSide], block.codes.data(), kFaceSide);
-            exponents[face_row] = std::byte{block.exponent};
-        }
+        const BlockFloats block = to_block_floats(part);
+        std::memcpy(&faces[face_row * kFaceSide], block.codes.data(), kFaceSide);
+        exponents[face_row] = std::byte{block.exponent};
     }
 }
 
-void require_in_range(std::span<const float> values, Layout layout) {
-    const float limit = layout == kHalfFaces ? kLargestHalf : std::numeric_limits<float>::max();
-    if (!std::ranges::all_of(values, [&](float value) { return std::abs(value) <= limit; })) {
-        throw Error("a weight is infinite, not a number, or too large for the matrix unit's format");
+void require_finite(std::span<const float> values) {
+    if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
+        throw Error("a weight is infinite or not a number");
     }
 }
 
@@ -111,14 +102,8 @@ BlockFloats to_block_floats(std::span<const float, kFaceSide> values) {
     return rival.error < natural.error ? rival.block : natural.block;
 }
 
-Layout layout_for(Type type) {
-    /// The types whose accuracy needs more than BFP8.
-    constexpr std::array<Type, 0> kAsHalves = {};
-    return std::ranges::find(kAsHalves, type) != kAsHalves.end() ? kHalfFaces : kBlockFloatFaces;
-}
-
-uint64_t packed_bytes(const View& weights, Layout layout) {
-    const PackedShape shape(weights, layout);
+uint64_t packed_bytes(const View& weights) {
+    const PackedShape shape(weights);
     return shape.all_bands * (shape.band_bytes + shape.band_exponents);
 }
 
@@ -128,12 +113,11 @@ Packing packing_for(const Command& command, uint32_t slot, std::span<const View>
     if (!is_quantised(weights.type) || (!is_matrix && command.op != Op::GetRows)) {
         return {};
     }
-    const Layout layout = layout_for(weights.type);
-    return {layout, packed_bytes(weights, layout), is_matrix};
+    return {kBlockFloatFaces, packed_bytes(weights), is_matrix};
 }
 
-void pack_weights(const View& weights, Layout layout, const Memory& original, Memory& packed) {
-    const PackedShape shape(weights, layout);
+void pack_weights(const View& weights, const Memory& original, Memory& packed) {
+    const PackedShape shape(weights);
     const uint32_t blocks = blocks_in(weights.type, weights.shape[0]);
     const uint64_t row_bytes = uint64_t{blocks} * traits(weights.type).bytes;
     const auto first_row_of = [&](uint64_t band) {
@@ -155,15 +139,13 @@ void pack_weights(const View& weights, Layout layout, const Memory& original, Me
             const uint64_t count = first_row_of(first + band + 1) - first_row_of(first + band);
             for (uint32_t row = 0; row < count; ++row, next += row_bytes) {
                 kernels::block_readers::read(weights.type, next, traits(weights.type).bytes, blocks, values.data());
-                require_in_range(values, layout);
-                pack_row(values, row, layout, Bytes(faces).subspan(band * shape.band_bytes),
+                require_finite(values);
+                pack_row(values, row, Bytes(faces).subspan(band * shape.band_bytes),
                          Bytes(exponents).subspan(band * shape.band_exponents));
             }
         }
         packed.write(first * shape.band_bytes, faces);
-        if (!exponents.empty()) {
-            packed.write(shape.all_bands * shape.band_bytes + first * shape.band_exponents, exponents);
-        }
+        packed.write(shape.all_bands * shape.band_bytes + first * shape.band_exponents, exponents);
     }
 }
 

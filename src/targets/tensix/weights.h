@@ -10,17 +10,14 @@
 
 namespace npu::tensix {
 
-/// The packing of a quantised type.
-Layout layout_for(Type type);
-
 /// Of dense, quantised weights.
-uint64_t packed_bytes(const View& weights, Layout layout);
+uint64_t packed_bytes(const View& weights);
 
 /// For `Target::packing`.
 Packing packing_for(const Command& command, uint32_t slot, std::span<const View> views);
 
-/// For `Target::pack`. It throws if the layout can't hold a weight, which then stays plain.
-void pack_weights(const View& weights, Layout layout, const Memory& original, Memory& packed);
+/// For `Target::pack`. It throws if a weight is not finite, and the tensor then stays plain.
+void pack_weights(const View& weights, const Memory& original, Memory& packed);
 
 /// A row of a face of BFP8.
 struct BlockFloats {

@@ -28,15 +28,11 @@ struct Tiling {
     [[nodiscard]] NPU_INLINE constexpr uint64_t end() const { return begin + uint64_t{bands} * kFaceSide * pitch; }
 };
 
-// The packings of quantised weights. Each matrix is padded with zeros to whole bands, and to a depth that is a multiple
-// of kPackedDepthUnit. It is stored band by band, and each band face by face. The matrices of a batch follow each
-// other.
-
-/// Faces of F16.
-inline constexpr Layout kHalfFaces = 1;
-/// Faces of BFP8, a byte an element: a sign, and 7 bits that count units of 2^(exponent - 133). After the faces of all
-/// the matrices come their exponents, in the same order: a byte for each row of each face.
-inline constexpr Layout kBlockFloatFaces = 2;
+/// The packing of quantised weights. Each matrix is padded with zeros to whole bands, and to a depth that is a multiple
+/// of kPackedDepthUnit. It is stored band by band, each band face by face, and the matrices of a batch follow each
+/// other. An element is a byte of BFP8: a sign, and 7 bits that count units of 2^(exponent - 133). After all the faces
+/// come their exponents, in the same order: a byte for each row of each face.
+inline constexpr Layout kBlockFloatFaces = 1;
 inline constexpr uint32_t kPackedDepthUnit = 64;
 
 /// A view, bound to DRAM.

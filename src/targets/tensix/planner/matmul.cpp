@@ -63,7 +63,7 @@ uint32_t count_face_bands(const Operand& weights) {
 
 Format format_of_weights(const Operand& weights, const Operand& input) {
     if (weights.layout != kPlain) {
-        return weights.layout == kHalfFaces ? Format::Fp16 : Format::Bfp8;
+        return Format::Bfp8;
     }
     // Fp16 flushes inputs below 2^-14. What is multiplied by anything but weights may be probabilities, which need
     // more.
@@ -187,16 +187,18 @@ private:
     }
 
     void try_broadcast() {
-        const uint32_t bands = divide_up(bands_, grid_.cores());
-        if (bands > kDstRows / kRowsAtOnce || rows_ > rows_of_block(bands) || depth_ > UINT16_MAX - kPackedDepthUnit) {
+        if (rows_ > kSourceRows || depth_ > UINT16_MAX - kPackedDepthUnit) {
             return;
         }
+        const uint32_t rounds = divide_up(bands_, kDstRows / round_up(rows_, kRowsAtOnce) * grid_.cores());
+        const uint32_t bands = divide_up(bands_, rounds * grid_.cores());
         // A chunk is a few pages, so that the first comes soon and the last takes little time.
         const uint32_t row_bytes = std::clamp(2048 / std::bit_ceil(bands), 128U, 512U);
         const uint32_t depth = row_bytes / bytes_of(access_.weight_format);
         const MatMulPlan plan = with_patches(Way::Broadcast, round_up(rows_, kRowsAtOnce), bands, depth, kMostSlots);
         const double sending = 1.0 * rows_ * depth_ * bytes_of(plan.input_format) / kBroadcastBytesPerCycle;
-        consider(plan, std::max(sending + compute_cycles(plan), dram_cycles(1, 1)) + kCyclesPerPatch);
+        consider(plan,
+                 std::max(rounds * (sending + compute_cycles(plan)), dram_cycles(1, 1)) + rounds * kCyclesPerPatch);
     }
 
     void try_together(uint32_t rows, uint32_t bands, bool is_turned) {
@@ -281,16 +283,20 @@ void plan_matmul(Builder& builder, Task task) {
         plan_matmul(builder, columns_of(task, 0, tiled));
         return plan_matmul(builder, columns_of(task, tiled, columns - tiled));
     }
-    const MatMulPlan plan = Search(task, builder.grid()).run();
+    MatMulPlan plan = Search(task, builder.grid()).run();
     const uint64_t patches = uint64_t{plan.down} * plan.across * task.destination.shape[2] * task.destination.shape[3];
     const uint32_t cores = builder.grid().cores();
     task.family = Family::MatMul;
     task.workers = plan.way == Way::Apart ? static_cast<uint32_t>(std::min<uint64_t>(patches, cores)) : cores;
-    task.set_plan(plan);
-    if (plan.way == Way::Broadcast && !builder.may_be_writing(task.source[kWeights]) && !builder.may_be_writing(gate)) {
-        builder.skip_barrier();
+    const bool is_broadcast = plan.way == Way::Broadcast;
+    for (uint32_t patch = 0; patch < (is_broadcast ? plan.across : 1); patch += cores) {
+        plan.first_band = patch * plan.bands;
+        task.set_plan(plan);
+        if (is_broadcast && !builder.may_be_writing(task.source[kWeights]) && !builder.may_be_writing(gate)) {
+            builder.skip_barrier();
+        }
+        builder.add(task);
     }
-    builder.add(task);
 }
 
 }  // namespace npu::tensix

@@ -4,7 +4,6 @@
 #include "support/devices.h"
 #include "targets/tensix/device/matmul/plan.h"
 #include "targets/tensix/planner/planner.h"
-#include "targets/tensix/weights.h"
 #include "unit/tensix/kernels/rig.h"
 
 namespace npu::test::tensix {
@@ -46,7 +45,8 @@ std::vector<ProductCase> product_cases() {
         {{"one_input", product(Type::F16, {1344, 112}, {1344, 1}), kMultiplied}, Way::Broadcast},
         {{"a_few_inputs_and_a_plain_tail", product(Type::F16, {320, 217}, {320, 5}), kMultiplied}, Way::Broadcast},
         {{"one_input_of_block_floats", product(Type::Q8_0, {608, 100}, {608, 1}), kBlockFloats}, Way::Broadcast},
-        {{"one_input_and_many_bands", product(Type::F16, {96, 1000}, {96, 1}), kMultiplied}, Way::Broadcast},
+        {{"one_input_and_more_bands_than_dst_holds", product(Type::Q8_0, {96, 6200}, {96, 1}), kBlockFloats},
+         Way::Broadcast},
         {{"an_odd_depth", product(Type::F32, {77, 19}, {77, 11}), kMultiplied}, Way::Apart},
         {{"batches", product(Type::BF16, {64, 20, 2, 2}, {64, 9, 4, 2}), kMultiplied}, Way::Apart},
         {{"tiled_batches", product(Type::F16, {64, 32, 3}, {64, 3, 6}), kMultiplied}, Way::Apart},
@@ -119,7 +119,7 @@ Way way_of(const Build& build) {
         std::ranges::copy(view.shape, operand.shape);
         std::ranges::copy(view.stride, operand.stride);
         if (view.constant != 0 && is_quantised(view.type)) {
-            operand.layout = npu::tensix::layout_for(view.type);
+            operand.layout = npu::tensix::kBlockFloatFaces;
         } else if (view.constant != 0 && view.type == Type::F16) {
             operand.tiling = {0, static_cast<uint32_t>(view.stride[1]), operand.rows() / npu::tensix::kFaceSide};
         }

@@ -356,30 +356,22 @@ struct Quantised {
 TEST(Weights, EachElementLiesInItsFaceAndThePaddingIsZero) {
     const Quantised weights(0x3c00);  // 1
     constexpr uint32_t kElements = 2 * 32 * 128;
-    VectorMemory bytes(packed_bytes(weights.view, kBlockFloatFaces));
-    VectorMemory halves(packed_bytes(weights.view, kHalfFaces));
+    VectorMemory bytes(packed_bytes(weights.view));
     ASSERT_EQ(bytes.size(), kElements + kElements / 16);
-    ASSERT_EQ(halves.size(), kElements * 2);
-    pack_weights(weights.view, kBlockFloatFaces, weights.memory, bytes);
-    pack_weights(weights.view, kHalfFaces, weights.memory, halves);
+    pack_weights(weights.view, weights.memory, bytes);
     for (uint32_t i = 0; i < kElements; ++i) {
         const int expected = weights.code(i / 4096, i / 2048 % 2 * 16 + i / 16 % 16, i / 256 % 8 * 16 + i % 16);
         const auto byte = [&](uint32_t offset) { return std::to_integer<uint8_t>(bytes.dram.bytes[offset]); };
         ASSERT_EQ(value_of(byte(i), byte(kElements + i / 16)), expected) << i;
-        uint16_t half = 0;
-        std::memcpy(&half, &halves.dram.bytes[size_t{2} * i], sizeof(half));
-        const double magnitude = half == 0 ? 0 : std::ldexp(1024 + half % 1024, half / 1024 % 32 - 25);
-        ASSERT_EQ(half >= 0x8000 ? -magnitude : magnitude, expected) << i;
     }
 }
 
-TEST(Weights, AWeightThatALayoutCannotHoldIsNotPacked) {
+TEST(Weights, OnlyFiniteWeightsArePacked) {
     const Quantised infinite(0x7c00);
     const Quantised large(0x7800);  // 32768
-    VectorMemory packed(packed_bytes(large.view, kHalfFaces));
-    EXPECT_THROW(pack_weights(infinite.view, kBlockFloatFaces, infinite.memory, packed), std::exception);
-    EXPECT_THROW(pack_weights(large.view, kHalfFaces, large.memory, packed), std::exception);
-    EXPECT_NO_THROW(pack_weights(large.view, kBlockFloatFaces, large.memory, packed));
+    VectorMemory packed(packed_bytes(large.view));
+    EXPECT_THROW(pack_weights(infinite.view, infinite.memory, packed), std::exception);
+    EXPECT_NO_THROW(pack_weights(large.view, large.memory, packed));
 }
 
 }  // namespace

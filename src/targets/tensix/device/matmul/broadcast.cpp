@@ -46,7 +46,7 @@ void multiply_by_broadcast(const Task& task, const MatMulPlan& plan) {
     const uint32_t rows = input.shape[1];
     const uint32_t chunk = plan.depth;
     const uint32_t slots = plan.slots;
-    const uint32_t first_band = core().index * plan.bands;
+    const uint32_t first_band = plan.first_band + core().index * plan.bands;
     const uint32_t columns = clip(first_band * kFaceSide, plan.bands * kFaceSide, task.destination.shape[0]);
     const uint32_t bands = divide_up(columns, kFaceSide);
     const Panel ring = {kArena + plan.weights, plan.weight_format, Form::Faces, slots * chunk, bands};

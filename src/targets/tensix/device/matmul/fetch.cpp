@@ -13,8 +13,8 @@ FacesInDram faces_of(const Operand& weights, uint32_t band, uint32_t i2, uint32_
     const uint32_t height = divide_up(weights.shape[1], kFaceSide);
     const uint64_t columns_before = uint64_t{(i3 * weights.shape[2] + i2) * height + band} * width;
     const uint64_t all_columns = uint64_t{weights.shape[3] * weights.shape[2] * height} * width;
-    return {weights.address + columns_before * (weights.layout == kHalfFaces ? kFaceRowBytes : kFaceSide),
-            weights.address + all_columns * kFaceSide + columns_before, width};
+    return {weights.address + columns_before * kFaceSide, weights.address + all_columns * kFaceSide + columns_before,
+            width};
 }
 
 void request_rows(const Panel& to, uint64_t from, uint64_t stride, uint32_t first_row, uint32_t rows, uint32_t bytes,

@@ -32,6 +32,7 @@ struct MatMulPlan {
 
     // Patches in a matrix of the result, or for Together, passes of the grid
     uint32_t down, across;
+    uint32_t first_band;  // Broadcast: the first core's. A task has one patch a core.
 
     // Offsets in the arena. The sums start it.
     uint32_t gate_sums, addends, inputs, weights;
