@@ -2,7 +2,9 @@
 
 import re
 from dataclasses import dataclass, replace
-from math import inf, prod
+from math import ceil, inf, prod
+
+QUANTISED_CACHE = r"type_[KV]=i?q"
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Limits:
     in_scalar_code: int
     elements: int
     in_tables: float = inf  # Elements, of GET_ROWS.
+    in_quantised_caches: float = inf  # Elements that attention decodes, anew for each 8 queries.
 
 
 ET = Limits(
@@ -36,7 +39,7 @@ HEXAGON = Limits(
     in_scalar_code=2**27,
     elements=2**24,
 )
-TENSTORRENT = replace(ET, in_attention=2**29, in_tables=2**24)
+TENSTORRENT = replace(ET, in_attention=2**28, in_tables=2**24, in_quantised_caches=2**19)
 
 
 def is_too_large_to_simulate(parameters, most):
@@ -60,7 +63,9 @@ def is_too_large_to_simulate(parameters, most):
             return True
     if "hsk" in sizes:
         heads = sizes["hsk"] + sizes.get("hsv", 0)
-        return heads * product("nh", "nr23", "kv", "nb") > most.in_attention
+        cache = heads * product("nh", "nr23", "kv")
+        decoded = cache * ceil(product("nb") / 8) if re.search(QUANTISED_CACHE, parameters) else 0
+        return cache * product("nb") > most.in_attention or decoded > most.in_quantised_caches
     if "n_cells" in sizes:
         return 2 * product("hs", "nh", "gqa", "kv", "nb", "n_slices") > most.in_scalar_code
     if "n_seq_tokens" in sizes:

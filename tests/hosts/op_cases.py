@@ -110,8 +110,9 @@ def passed_cases(plugin, *options, device="HOST0", isa="", settings=None, **limi
     return passed, stats
 
 
-def assert_slice_passes(plugin, name, **where):
+def assert_slice_passes(plugin, name, without=(), **where):
     pattern, fewest = SLICES[name]
+    fewest = {op: count for op, count in fewest.items() if op not in without}
     passed, stats = passed_cases(plugin, "-o", ",".join(fewest), "-p", pattern, **where)
     assert {op: passed[op] for op in fewest if passed[op] < fewest[op]} == {}
     assert stats.submissions >= sum(fewest.values())
