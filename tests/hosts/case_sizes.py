@@ -34,7 +34,7 @@ ET = Limits(
 )
 HEXAGON = Limits(
     in_products=2**30,
-    in_attention=2**27,
+    in_attention=2**29,
     in_convolutions=2**31,
     in_scalar_code=2**27,
     elements=2**24,

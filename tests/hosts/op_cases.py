@@ -16,6 +16,9 @@ from hosts.launch import launch
 # Leaves out the cases of many megabytes, on which the program spends most of its time.
 SMALL = r"^(?!.*(\[[^\]]*\d{4}|\bn=\d{5}|be1=\d{3}|ne_input=\[128,128))"
 
+# These pass with no work: a view of half of one row, and one of a third of an image's channels.
+EMPTY = r",r=1,v=1|ne_input=\[20,20,10,3\],.*,IC=3,.*,v=1"
+
 # Each slice is a pattern for the cases' parameters, and the fewest cases of each op that must pass:
 # about nine tenths of those in our types. The rest may have parameters that we decline.
 SLICES = {
@@ -104,8 +107,7 @@ def passed_cases(plugin, *options, device="HOST0", isa="", settings=None, **limi
 
     # The stats don't say which case fell back, so with any fallback no case can be counted.
     stats = assert_ran_on(run, device)
-    # A view of half of one row is empty, and those cases pass with no work.
-    passed = Counter(re.findall(r"^ +(\w+)\((?!.*,r=1,v=1).*\): OK$", output, re.MULTILINE))
+    passed = Counter(re.findall(rf"^ +(\w+)\((?!.*(?:{EMPTY})).*\): OK$", output, re.MULTILINE))
     print(f"\n{passed.total():,} cases passed on {device}: {dict(passed)}")
     return passed, stats
 

@@ -23,9 +23,9 @@ OF_ATTENTION = r"hsk=\d+,hsv="
 OF_CONVOLUTIONS = r"ne_input=.*,stride0="
 # A pattern for the size of a key, and the fewest cases that must pass.
 ATTENTION_PARTS = {
-    "two-digits": (r"\d\d", 3_400),
-    "from-100": (r"1\d\d", 900),
-    "from-200": (r"(?:[2-9]\d\d|\d{4})", 550),
+    "two-digits": (r"\d\d", 3_600),
+    "from-100": (r"1\d\d", 1_150),
+    "from-200": (r"(?:[2-9]\d\d|\d{4})", 700),
 }
 
 
@@ -69,6 +69,6 @@ def test_all_other_convolutions_pass(plugin, too_large):
 @pytest.mark.slow
 def test_all_other_cases_pass_and_cover_every_op_that_upstream_has(plugin, too_large):
     passed = passed_but_for(plugin, too_large, f"(?!{OF_ATTENTION}|{OF_CONVOLUTIONS})")
-    assert passed.total() >= 9_000
+    assert passed.total() >= 13_000
     assert len(ops_of_upstream("Hexagon")) == 80
     assert ops_of_upstream("Hexagon") - passed.keys() <= {ATTENTION, "CONV_2D"}
