@@ -55,6 +55,13 @@ struct Options {
     uint64_t bank_bytes = 0;
     /// Without an IOMMU, the driver pins only what is physically contiguous: here, a single page.
     bool iommu = true;
+    bool knows_power = true;     ///< Older firmware lacks the message, and the ioctl then gives EINVAL.
+    uint64_t foreign_locks = 0;  ///< A bit for each of the driver's locks that another process holds.
+    /// How many of the first resets give EBUSY, how many then leave the chip as it is and say that they failed, and how
+    /// many POST_RESETs come before the chip is back.
+    uint32_t refused_resets = 0;
+    uint32_t failed_resets = 0;
+    uint32_t early_finishes = 0;
 
     uint64_t seed = 0;    ///< Of random delays to RISC-Vs, NoC transfers and Tensix units. 0: none.
     bool timing = false;  ///< Runs the timing model. Without it, cycles only order events.
@@ -100,11 +107,13 @@ public:
     [[nodiscard]] Description description() const;
 
     /// The system calls, for one opener at a time. An int is the result, or minus the errno. Closing does the
-    /// registered NoC write, frees the windows and unpins the pages; the chip keeps its state.
+    /// registered NoC write, frees the windows and locks and unpins the pages; the chip keeps its state.
     ///
     /// The ioctls are tt-kmd's numbers 0 (device information), 5 (driver information), 6 (reset), 7 and 10 (pin and
-    /// unpin pages), 11 to 13 (allocate, free and configure a window), 14 (NoC write at close) and 15 (power). As with
-    /// tt-kmd, an ASIC reset (flags 3 to 5) frees the windows and pins, and POST_RESET (6) must follow.
+    /// unpin pages), 8 (locks), 11 to 13 (allocate, free and configure a window), 14 (NoC write at close) and 15
+    /// (power). As with tt-kmd, an ASIC reset (flags 3 to 5) frees the windows and pins, and POST_RESET (6) must
+    /// follow. If that fails, only RESTORE_STATE (0) restores the chip. Until it is restored, any access faults it,
+    /// also one at closing.
     [[nodiscard]] int open();
     void close();
     [[nodiscard]] int ioctl(uint32_t request, void* argument);

@@ -19,6 +19,7 @@ constexpr uint64_t kUncachedWindows = uint64_t{6} << 36;
 constexpr uint64_t kCombiningWindows = uint64_t{7} << 36;
 constexpr size_t kNocRegions = 16;  // Of the PCIe tile's outbound translation, one for each pin.
 constexpr uint32_t kLargestCoordinate = 63;
+constexpr uint32_t kLocks = 64;
 
 struct WindowKind {
     uint32_t count;
@@ -76,12 +77,16 @@ int Driver::open() {
 }
 
 void Driver::close() {
-    if (cleanup_ && !resetting_) {
+    if (!restored_ && (cleanup_ || pinned_at_reset_)) {
+        chip_.fail("the host: hazard: closing makes the driver write to a chip that is not restored after its reset");
+    } else if (cleanup_) {
         const auto value = static_cast<uint32_t>(cleanup_->value);
         chip_.write(cleanup_->noc, pack_coordinates(cleanup_->x, cleanup_->y), cleanup_->address,
                     std::as_bytes(std::span(&value, 1)));
     }
     cleanup_.reset();
+    pinned_at_reset_ = false;
+    locks_ = 0;
     release_all();
     open_ = false;
 }
@@ -151,6 +156,7 @@ int Driver::ioctl(uint32_t request, void* argument) {
     switch (request) {
     case requests::kReset: return call(&Driver::reset, argument);
     case requests::kPin: return call(&Driver::pin, argument);
+    case requests::kLock: return call(&Driver::lock, argument);
     case requests::kUnpin: return call(&Driver::unpin, argument);
     case requests::kAllocateWindow: return call(&Driver::allocate_window, argument);
     case requests::kFreeWindow: return call(&Driver::free_window, argument);
@@ -177,16 +183,56 @@ int Driver::describe_driver(requests::DriverInformation& arguments) {
 
 int Driver::reset(requests::Reset& arguments) {
     using Reset = requests::Reset;
-    if (arguments.kind == Reset::kAfterReset) {
-        resetting_ = false;
-    } else if (arguments.kind >= Reset::kByUser && arguments.kind <= Reset::kChipAndBoard) {
-        resetting_ = true;
-        release_all();
-        chip_.reset();
-    } else if (arguments.kind != Reset::kRestore) {
+    if (arguments.kind >= Reset::kByUser && arguments.kind <= Reset::kChipAndBoard) {
+        return start_reset(arguments);
+    }
+    if (arguments.kind != Reset::kAfterReset && arguments.kind != Reset::kRestore) {
         return -EINVAL;
     }
-    answer_of(arguments) = {sizeof(Reset::Answer), 0};
+    const bool finishes = arguments.kind == Reset::kAfterReset;
+    finishes_ += finishes ? 1 : 0;
+    const bool is_back = finishes_ + (finishes ? 0 : 1) > chip_.options().early_finishes;
+    const bool restores = !finishes || std::exchange(resetting_, false);
+    restored_ = restored_ || (restores && is_back);
+    answer_of(arguments) = {sizeof(Reset::Answer), is_back ? 0U : 1U};
+    return 0;
+}
+
+int Driver::start_reset(requests::Reset& arguments) {
+    const Options& options = chip_.options();
+    if (++starts_ <= options.refused_resets) {
+        return -EBUSY;
+    }
+    const bool fails = starts_ - options.refused_resets <= options.failed_resets;
+    resetting_ = true;
+    pinned_at_reset_ = !pins_.empty();
+    release_all();
+    if (!fails) {
+        restored_ = false;
+        chip_.reset();
+    }
+    answer_of(arguments) = {sizeof(requests::Reset::Answer), fails ? 1U : 0U};
+    return 0;
+}
+
+int Driver::lock(requests::Lock& arguments) {
+    using Lock = requests::Lock;
+    if (arguments.index >= kLocks || arguments.action > Lock::kTest) {  // waiting for a lock is not modelled
+        return -EINVAL;
+    }
+    const uint64_t bit = uint64_t{1} << arguments.index;
+    const bool is_own = (locks_ & bit) != 0;
+    const bool is_held = is_own || (chip_.options().foreign_locks & bit) != 0;
+    uint8_t& value = answer_of(arguments).value;
+    if (arguments.action == Lock::kAcquire) {
+        value = is_held ? 0 : 1;
+        locks_ |= is_held ? 0 : bit;
+    } else if (arguments.action == Lock::kRelease) {
+        value = is_own ? 1 : 0;
+        locks_ &= ~bit;
+    } else {
+        value = (is_own ? 1 : 0) | (is_held ? 2 : 0);
+    }
     return 0;
 }
 
@@ -283,14 +329,18 @@ int Driver::set_cleanup(requests::Cleanup& arguments) {
     return 0;
 }
 
-// NOLINTNEXTLINE(readability-convert-member-functions-to-static): `call` takes members. The clock is always at its top.
+// The clock is always at its top.
 int Driver::set_power(requests::Power& arguments) {
     const bool valid = arguments.bytes == sizeof arguments && arguments.flags == 0 && arguments.unused == 0 &&
                        arguments.counts / 16U <= std::size(arguments.levels);
-    return valid ? 0 : -EINVAL;
+    return valid && chip_.options().knows_power ? 0 : -EINVAL;
 }
 
 std::optional<Driver::Spot> Driver::locate(uint64_t offset, size_t bytes) {
+    if (!restored_) {
+        chip_.fail("the host: hazard: it uses a chip that is not restored after its reset");
+        return std::nullopt;
+    }
     const uint64_t own = offset - (offset >= kCombiningWindows ? kCombiningWindows : kUncachedWindows);
     const Window& window = *std::prev(std::ranges::upper_bound(windows_, own, {}, &Window::offset));
     if (window.aim && own - window.offset < window.bytes && bytes <= window.bytes - (own - window.offset)) {

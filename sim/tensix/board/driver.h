@@ -49,6 +49,8 @@ private:
     int describe_device(requests::DeviceInformation& arguments);
     int describe_driver(requests::DriverInformation& arguments);
     int reset(requests::Reset& arguments);
+    int start_reset(requests::Reset& arguments);
+    int lock(requests::Lock& arguments);
     int pin(requests::Pin& arguments);
     int unpin(requests::Unpin& arguments);
     int allocate_window(requests::AllocateWindow& arguments);
@@ -64,7 +66,12 @@ private:
 
     Chip& chip_;
     bool open_ = false;
-    bool resetting_ = false;
+    bool resetting_ = false;  ///< tt-kmd's needs_hw_init.
+    bool restored_ = true;
+    bool pinned_at_reset_ = false;
+    uint32_t starts_ = 0;
+    uint32_t finishes_ = 0;
+    uint64_t locks_ = 0;
     std::vector<Window> windows_;
     std::vector<Pin> pins_;
     std::optional<requests::Cleanup> cleanup_;

@@ -12,6 +12,7 @@ enum Number : uint32_t {
     kDriverInformation = 0xFA05,
     kReset = 0xFA06,
     kPin = 0xFA07,
+    kLock = 0xFA08,
     kUnpin = 0xFA0A,
     kAllocateWindow = 0xFA0B,
     kFreeWindow = 0xFA0C,
@@ -66,6 +67,18 @@ struct Pin {
     struct Answer {
         uint64_t bus_address;
         uint64_t noc_address;
+    };
+};
+
+struct Lock {
+    enum Action : uint32_t { kAcquire, kRelease, kTest };
+    uint32_t answer_bytes;
+    uint32_t action;
+    uint8_t index;
+    uint8_t unused[3];
+    struct Answer {
+        uint8_t value;
+        uint8_t unused[3];
     };
 };
 

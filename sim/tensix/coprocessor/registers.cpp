@@ -1,5 +1,5 @@
 // Where each chip has its registers. Source: data/{bh,wh}/tensix_regs.json of ttsim 1.10, whose names these shorten.
-// Those that it does not let software write are taken to be 0.
+// Those that it does not let software write are taken to be 0, and may be set to nothing else.
 #include "sim/tensix/coprocessor/registers.h"
 
 #include <span>
@@ -56,6 +56,19 @@ constexpr Row kSharedRows[] = {
     {shared::kUnpackBase + 1, "REG3_Base_address", kByUnpacker1, {124, kAll}, {104, kAll}},
     {shared::kUnpackStridesZw + 1, "UNP1_ADDR_CTRL_ZW", kByUnpacker1, {59, kAll}, {47, 0x0fff'ffff}},
 
+    {shared::kUnpackZeros, "TileDescriptor's WDim", kByUnpacker0, {66}, {54}},
+    {shared::kUnpackZeros, "TileDescriptor's DigestSize", kByUnpacker0, {67}, {55}},
+    {shared::kUnpackZeros, "REG2_Unpack_limit_address", kByUnpacker0, {74}, {62}},
+    {shared::kUnpackZeros, "REG2_Unpack_fifo_size", kByUnpacker0, {75}, {63}},
+    {shared::kUnpackZeros, "UNP0_ADDR_BASE_REG_1", kByUnpacker0, {49}, {40}},
+    {shared::kUnpackZeros, "TileDescriptor's WDim", kByUnpacker1, {114}, {94}},
+    {shared::kUnpackZeros, "TileDescriptor's DigestSize", kByUnpacker1, {115}, {95}},
+    {shared::kUnpackZeros, "REG2_Unpack_limit_address", kByUnpacker1, {122}, {102}},
+    {shared::kUnpackZeros, "REG2_Unpack_fifo_size", kByUnpacker1, {123}, {103}},
+    {shared::kUnpackZeros, "UNP1_ADDR_BASE_REG_1", kByUnpacker1, {61}, {48}},
+    {shared::kUnpackZeros, "UNP1_ADDR_CTRL_XY", kByUnpacker1, {58}, {46}},
+    {shared::kUnpackZeros, "REG7_Offset_address", kByUnpacker1, {140}, {120}},
+
     {shared::kPackStridesXy, "PCK0_ADDR_CTRL_XY_REG_0", kByPacker, {12, kAll}, {8, 0xff'ffff}},
     {shared::kPackStridesZw, "PCK0_ADDR_CTRL_ZW_REG_0", kByPacker, {13, kAll}, {9, 0x0fff'ffff}},
     {shared::kPackOutputStridesXy, "PCK0_ADDR_CTRL_XY_REG_1", kByPacker, {14, kAll}, {kNone}},
@@ -92,6 +105,7 @@ constexpr Row kOwnRows[] = {
     {own::kSourceASet, "SRCA_SET", 0, {5, 4}, {3, 4}},
     {own::kKeepBanks, "CLR_DVALID", 0, {7}, {5}},
     {own::kFidelityBase, "FIDELITY_BASE", 0, {kNone}, {6, 3}},
+    {own::kZero, "FIDELITY_BASE", 0, {11}, {kNone}},
     {own::kUnpackContexts, "UNPACK_MISC_CFG", 0, {41}, {39}},
     {own::kSourceMode, "ADDR_MOD_AB", 0, {12, 0xffff}, {7, 0xffff, 2}, 8},
     {own::kDstMode, "ADDR_MOD_DST", 0, {28, 0xefff}, {23, 0xefff}, 8},

@@ -39,6 +39,7 @@ enum : uint8_t {
     kPackFormats = kPackAddress + 4,
     kPackAccumulate = kPackFormats + 4,
     kPackRow = kPackAccumulate + 4,
+    kUnpackZeros = kPackRow + 4,  ///< Of all that may only be 0, and are taken to be so until written.
 };
 }  // namespace shared
 
@@ -58,6 +59,7 @@ enum : uint8_t {
     kDstMode = kSourceMode + 8,
     kBiasMode = kDstMode + 8,
     kPackMode = kBiasMode + 8,
+    kZero = kPackMode + 4,  ///< It may only be 0, and is taken to be so until written.
 };
 }  // namespace own
 

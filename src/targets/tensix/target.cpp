@@ -1,6 +1,7 @@
 // Plans programs, keeps their tasks in the card's DRAM, and replays them.
 #include "targets/tensix/target.h"
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
@@ -12,6 +13,9 @@ namespace {
 
 /// The simulators run a whole grid on one thread, so a kernel's heartbeats come that much further apart.
 constexpr uint32_t kOurSlowness = 12, kVendorSlowness = 120;
+
+/// What packings leave free for tasks and workspaces: this share of the card, up to a limit.
+constexpr uint64_t kReserveDivisor = 16, kLargestReserve = uint64_t{1} << 30;
 
 const CardMemory& on_card(const Memory& memory) {
     return dynamic_cast<const CardMemory&>(memory);
@@ -64,6 +68,10 @@ Packing CardTarget::packing(const Command& command, uint32_t slot, std::span<con
 }
 
 void CardTarget::pack(const View& weights, Layout /*layout*/, Memory& original, Memory& packed) {
+    const Allocator& allocator = card().allocator();
+    if (allocator.available() < std::min(allocator.total() / kReserveDivisor, kLargestReserve)) {
+        throw Error("{}: a packed weight would take the memory that programs need", card().name());
+    }
     pack_weights(weights, original, packed);
     dynamic_cast<CardMemory&>(packed).original = on_card(original).address() + weights.offset;
 }

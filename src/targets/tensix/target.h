@@ -12,7 +12,7 @@
 
 namespace npu::tensix {
 
-class CardTarget final : public Target {
+class CardTarget final : public Target, public TellsRecovery {
 public:
     explicit CardTarget(std::shared_ptr<Card> card) : dram_(std::make_shared<Dram>(std::move(card))) {}
 
@@ -37,6 +37,7 @@ public:
     Outcome run(Executable& executable, const RunOptions& options) override;
     [[nodiscard]] uint64_t progress() const override;
     AfterReset reset() override { return card().reset(); }
+    [[nodiscard]] Recovery last_recovery() const override { return card().last_recovery(); }
 
 private:
     struct Program;

@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <chrono>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include "program/sizes.h"
 #include "runtime/error.h"
@@ -23,6 +25,11 @@ constexpr uint64_t kWord = sizeof(uint32_t);
 constexpr uint64_t kPage = uint64_t{1} << device::kPageShift;
 /// A longer write is worth a write-combined window, and the read that then has to wait for it.
 constexpr size_t kShortWrite = 64;
+
+/// A card leaves the bus for a while, and then trains its DRAM again. tt-kmd's tools/reset.c names these times.
+constexpr auto kResetPause = 2s;
+constexpr auto kLookPause = 100ms;
+constexpr uint32_t kMostLooks = 50, kMostStarts = 2, kMostFinishes = 10;
 
 /// The ARC as the NoC sees it, from tt-kmd's blackhole.c and wormhole.c. Two of its registers point into its memory: at
 /// a directory of tags, and at their values.
@@ -57,6 +64,10 @@ Request ask(Port& port, std::string_view what, Request request = {}) {
         throw Error("the driver refused to {}: {}; see dmesg", what, std::generic_category().message(error));
     }
     return request;
+}
+
+Error reset_error(std::string_view cause) {
+    return Error("the card can't be reset: {}; try tt-smi -r, or else a reboot", cause);
 }
 
 Chip identify(Port& port) {
@@ -96,11 +107,42 @@ void for_each_page(const Floorplan& plan, uint64_t address, size_t size, Visit v
 }  // namespace
 
 Bus::Bus(std::unique_ptr<Port> port) : port_(std::move(port)), chip_(identify(*port_)) {
-    power_up();
+    if (claim()) {
+        power_up();
+        return;
+    }
+    report("a reset of the Tenstorrent card was left unfinished, and is finished now");
+    finish_reset();
+}
+
+bool Bus::claim() {
+    kmd::Lock lock;
+    const int error = port_->control(lock);
+    if (error == ENODEV) {
+        return false;
+    }
+    if (error != 0) {
+        throw Error("the driver refused to lock the card: {}; see dmesg", std::generic_category().message(error));
+    }
+    if (lock.is_taken == 0) {
+        throw Error("another process holds the card, maybe in another container; end it, or use another card");
+    }
+    is_claimed_ = true;
+    return true;
 }
 
 void Bus::power_up() {
-    ask<kmd::PowerUp>(*port_, "power the card up");
+    kmd::PowerUp request;
+    const int error = port_->control(request);
+    // The driver gives EINVAL if the firmware lacks the message: tt-kmd's blackhole.c and wormhole.c.
+    if (error != 0 && error != EINVAL) {
+        throw Error("the driver refused to power the card up: {}; see dmesg", std::generic_category().message(error));
+    }
+    if (error != 0 && !std::exchange(has_reported_power_, true)) {
+        report(
+            "the Tenstorrent card's firmware takes no request for power, so it may run slowly; update it with "
+            "tt-flash");
+    }
 }
 
 uint64_t Bus::window_bytes() const {
@@ -108,6 +150,9 @@ uint64_t Bus::window_bytes() const {
 }
 
 uint64_t Bus::aim(Window& window, Tile tile, uint64_t address) {
+    if (!is_claimed_) {
+        throw Error("the card was lost in a reset; start the program again");
+    }
     if (!window.id) {
         const auto lent = ask(*port_, "lend a window", kmd::AllocateWindow{.size = window_bytes()});
         window.offset = window.is_bulk ? lent.combining_offset : lent.uncached_offset;
@@ -239,34 +284,72 @@ void Bus::hold_cores(const Floorplan& plan) {
     }
 }
 
-void Bus::reset_chip() {
-    // A card leaves the bus for a while, and then trains its DRAM again.
-    const auto pause = port_->transport() == "chip" ? 2s : 0s;
-    constexpr uint32_t kAttempts = 10;
+void Bus::pause(std::chrono::milliseconds time) const {
+    if (is_real()) {
+        std::this_thread::sleep_for(time);
+    }
+}
 
-    // If it is refused, an earlier reset may be unfinished. What counts is whether the chip comes back.
-    kmd::Reset start;
-    const bool has_started = port_->control(start) == 0 && start.has_failed == 0;
-    std::string cause = "it did not come back";
-    for (uint32_t attempt = 0; attempt < kAttempts; ++attempt) {
-        std::this_thread::sleep_for(pause);
-        registers_ = {.is_bulk = false};
-        bulk_ = {};
-        std::ranges::fill(banks_, Window{});
-        kmd::Reset finish = {.step = kmd::Reset::Step::Finish};
-        if (!port_->reopen() || port_->control(finish) != 0 || finish.has_failed != 0) {
+void Bus::reset_chip() {
+    if (!is_claimed_ && !claim()) {
+        finish_reset();
+    }
+    std::string cause;
+    for (uint32_t attempt = 0; attempt < kMostStarts; ++attempt) {
+        pause(attempt == 0 ? 0s : kResetPause);
+        kmd::Reset start;
+        if (const int error = port_->control(start)) {
+            cause = "the driver refused: " + std::generic_category().message(error);
             continue;
         }
+        finish_reset();  // also if it has failed, since the driver takes no other request until then
+        if (start.has_failed == 0) {
+            return;
+        }
+        cause = "the chip does not answer the driver";
+    }
+    throw reset_error(cause);
+}
+
+void Bus::finish_reset() {
+    registers_ = {.is_bulk = false};
+    bulk_ = {};
+    std::ranges::fill(banks_, Window{});
+    is_claimed_ = false;
+    pause(kResetPause);
+    for (uint32_t look = 0; look < kMostLooks && port_->is_in_reset(); ++look) {
+        pause(kLookPause);
+    }
+    const auto take = [&](kmd::Reset::Step step) {
+        kmd::Reset request = {.step = step};
+        return port_->control(request) == 0 && request.has_failed == 0;
+    };
+    std::string cause = "it did not come back";
+    // Only the first Finish restores the chip. If that fails, later ones succeed and do nothing (tt-kmd's chardev.c).
+    bool needs_restoring = false;
+    for (uint32_t attempt = 0; attempt < kMostFinishes; ++attempt) {
+        pause(attempt == 0 ? 0s : kResetPause);
+        if (!is_claimed_) {
+            if (!port_->reopen()) {
+                continue;
+            }
+            if (!take(kmd::Reset::Step::Finish) || (needs_restoring && !take(kmd::Reset::Step::Restore))) {
+                needs_restoring = true;
+                continue;
+            }
+            if (!claim()) {
+                continue;
+            }
+        }
         try {
+            read_floorplan();  // first, since firmware that has not started refuses power as old firmware does
             power_up();
-            read_floorplan();
             return;
         } catch (const Error& error) {
             cause = error.what();
         }
     }
-    throw Error("the card can't be reset: {}; try tt-smi -r, or else a reboot",
-                has_started ? cause : "the driver refused");
+    throw reset_error(cause);
 }
 
 }  // namespace npu::tensix

@@ -118,7 +118,7 @@ void Card::load(uint32_t index, ConstBytes image) {
     Control control = {};
     control.setup = plan_.setup_of(index);
     control.setup.has_courier = plan_.core(index) == courier() ? 1 : 0;
-    control.setup.reserves_every_path = transport() == "ttsim" ? 1 : 0;
+    control.setup.is_vendors_simulator = transport() == "ttsim" ? 1 : 0;
     control.setup.host_memory = pinned_.noc_address();
     bus_->write(plan_.core(index), 0, image);
     bus_->store(plan_.core(index), device::kControl, control);
@@ -136,6 +136,17 @@ void Card::stop_courier_at_close(bool is_wanted) {
     if (bus_->port().control(write) != 0) {
         throw Error("the driver refused to register a clean-up; see dmesg");
     }
+}
+
+// Closing the port during a reset would make the driver write to a chip that it has not restored.
+void Card::dismiss_courier() {
+    has_courier_ = false;
+    try {
+        stop_courier_at_close(false);
+        bus_->store(courier(), device::kSoftReset, device::kHoldNcrisc);  // it may still be on an errand
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a chip that is out of reach needs its reset all the more
+    }
+    pinned_.unpin(bus_->port());
 }
 
 bool Card::wait_briefly(uint64_t cycles, const std::function<bool()>& has_happened) {
@@ -157,8 +168,14 @@ void Card::write(uint64_t address, ConstBytes data) {
     // In pieces, so that a large weight does not hold up the end of a run.
     constexpr size_t kPiece = size_t{1} << 20;
     for (size_t done = 0; done < data.size(); done += kPiece) {
+        const ConstBytes piece = data.subspan(done, std::min(kPiece, data.size() - done));
+        // Wormhole takes only whole words, and writing the rest of one back could undo what a kernel has just written.
+        std::unique_lock between_runs(run_mutex_, std::defer_lock);
+        if (plan_.chip == Chip::Wormhole && (address | piece.size()) % sizeof(uint32_t) != 0) {
+            between_runs.lock();
+        }
         const std::scoped_lock lock(mutex_);
-        bus_->write_dram(plan_, address + done, data.subspan(done, std::min(kPiece, data.size() - done)));
+        bus_->write_dram(plan_, address + done, piece);
     }
 }
 
@@ -195,6 +212,7 @@ bool Card::fetch(uint64_t address, Bytes data) {
 }
 
 Outcome Card::run(uint64_t tasks, uint32_t count) {
+    const std::scoped_lock running(run_mutex_);
     uint64_t losses = 0;
     {
         const std::scoped_lock lock(mutex_);
@@ -278,16 +296,19 @@ uint64_t Card::progress() {
 AfterReset Card::reset() {
     const std::scoped_lock lock(mutex_);
     if (is_ready_) {
+        last_recovery_ = Recovery::Needless;
         return AfterReset::MemoryKept;
     }
     ++losses_;
-    has_courier_ = false;
+    last_recovery_ = Recovery::Failed;
+    dismiss_courier();
     try {
         bus_->reset_chip();
         boot();
     } catch (const Error& error) {
         throw Error("{}: {}", name_, error.what());
     }
+    last_recovery_ = Recovery::Reset;
     return AfterReset::MemoryLost;
 }
 

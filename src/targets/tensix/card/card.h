@@ -8,6 +8,7 @@
 #include <string>
 
 #include "runtime/memory/allocator.h"
+#include "runtime/recovery.h"
 #include "targets/tensix/card/bus.h"
 #include "targets/tensix/card/fair_mutex.h"
 #include "targets/tensix/card/pinned_pages.h"
@@ -40,7 +41,7 @@ public:
 
     /// Of linear addresses, in whole pages. A kernel may read a little past either end of an allocation.
     [[nodiscard]] Allocator& allocator() { return allocator_; }
-    /// Any bytes, also during a run.
+    /// Any bytes, also during a run. On Wormhole, a write that starts or ends inside a word waits for the run's end.
     void write(uint64_t address, ConstBytes data);
     void read(uint64_t address, Bytes data);
     /// How many bytes the courier has brought.
@@ -52,6 +53,7 @@ public:
 
     /// Leaves a chip that is idle and well as it is.
     AfterReset reset();
+    [[nodiscard]] Recovery last_recovery() const { return last_recovery_; }
     /// How often the DRAM has been lost.
     [[nodiscard]] uint64_t losses() const { return losses_; }
 
@@ -62,6 +64,7 @@ private:
     void boot();
     void load(uint32_t index, ConstBytes image);
     void stop_courier_at_close(bool is_wanted);
+    void dismiss_courier();
     bool wait_briefly(uint64_t cycles, const std::function<bool()>& has_happened);
     bool fetch(uint64_t address, Bytes data);
     std::optional<Outcome> poll();
@@ -77,7 +80,10 @@ private:
     Allocator allocator_;
     std::atomic<uint64_t> bytes_delivered_ = 0;
     std::atomic<uint64_t> losses_ = 0;
+    std::atomic<Recovery> last_recovery_ = Recovery::Needless;
 
+    /// Held during a run, and taken before `mutex_`. The watchdog's `progress` and `reset` must never need it.
+    FairMutex run_mutex_;
     FairMutex mutex_;        // for the bus, the pinned pages and all below
     bool is_ready_ = false;  // booted, and every launch has ended in good order
     bool has_courier_ = false;

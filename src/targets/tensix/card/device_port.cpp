@@ -7,12 +7,14 @@
 
 #include <cerrno>
 #include <cstring>
+#include <fstream>
 #include <map>
 #include <system_error>
 
 #include "runtime/error.h"
 #include "runtime/text.h"
 #include "targets/tensix/card/port.h"
+#include "targets/tensix/card/protocol.h"
 
 namespace npu::tensix {
 namespace {
@@ -22,6 +24,11 @@ public:
     explicit DevicePort(std::filesystem::path node) : node_(std::move(node)) {
         if (const int error = open()) {
             throw std::system_error(error, std::generic_category());
+        }
+        if (kmd::DeviceInformation card; Port::control(card) == 0) {
+            pci_device_ =
+                fmt::format("/sys/bus/pci/devices/{:04x}:{:02x}:{:02x}.{:x}", card.domain, card.bus_slot_function >> 8,
+                            card.bus_slot_function >> 3 & 0x1F, card.bus_slot_function & 7);
         }
     }
     ~DevicePort() override { close(); }
@@ -64,6 +71,8 @@ public:
         drain_stores();
     }
 
+    bool is_in_reset() override { return shows_reset(pci_device_); }
+
     bool reopen() override {
         close();
         return open() == 0;
@@ -94,7 +103,8 @@ private:
         if (descriptor_ < 0) {
             return errno == EAGAIN ? EBUSY : errno;
         }
-        // O_EXCL would keep monitors such as tt-smi out too.
+        // The bus takes the driver's lock, which can't be asked for during a reset. This one can, but holds only for
+        // this node, and each container has its own. O_EXCL would keep monitors such as tt-smi out too.
         if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
             close();
             return EBUSY;
@@ -122,11 +132,23 @@ private:
     }
 
     std::filesystem::path node_;
+    std::filesystem::path pci_device_;
     int descriptor_ = -1;
     std::map<uint64_t, Bytes, std::greater<>> windows_;  // by offset, the highest first
 };
 
 }  // namespace
+
+// The mark is the bit for parity errors in the PCI command register: tt-kmd's pcie.c.
+bool shows_reset(const std::filesystem::path& pci_device) {
+    constexpr int kCommandRegister = 4;
+    constexpr int kMark = 1 << 6;
+    std::ifstream configuration;
+    configuration.rdbuf()->pubsetbuf(nullptr, 0);  // no other register is to be read
+    configuration.open(pci_device / "config", std::ios::binary);
+    const int command = configuration.seekg(kCommandRegister).get();
+    return !configuration || (command & kMark) != 0;
+}
 
 std::unique_ptr<Port> open_device_port(const std::filesystem::path& node) {
     return std::make_unique<DevicePort>(node);

@@ -60,7 +60,7 @@ Tile mirrored(Tile tile) {
     return {static_cast<uint8_t>(9 - tile.x), static_cast<uint8_t>(11 - tile.y)};
 }
 
-Floorplan plan_wormhole(const Telemetry& telemetry) {
+Floorplan plan_wormhole(const Telemetry& telemetry, bool is_real) {
     constexpr uint32_t kRows = 10;
     constexpr uint32_t kChannelBytes = 1U << 30;
     // Each group of tiles has two channels, in the lower and the upper half of its addresses.
@@ -70,9 +70,12 @@ Floorplan plan_wormhole(const Telemetry& telemetry) {
     if (!harvested) {
         throw Error("the card's telemetry does not say which rows are harvested; update its firmware with tt-flash");
     }
+    // Every card lacks one row or two, so a mask of 0 means that its firmware does not fill the tag in.
+    constexpr uint32_t kMostHarvested = 2;
+    const uint32_t missing = is_real && *harvested == 0 ? kMostHarvested : *harvested;
     Floorplan plan = {.chip = Chip::Wormhole,
                       .columns = count_from(18, 8),
-                      .rows = count_from(18, kRows - *harvested),
+                      .rows = count_from(18, kRows - missing),
                       .banks = {},
                       .bank_bytes = kChannelBytes,
                       .host = mirrored({0, 3})};
@@ -137,8 +140,8 @@ device::Setup Floorplan::setup_of(uint32_t index) const {
     return setup;
 }
 
-Floorplan make_floorplan(Chip chip, const Telemetry& telemetry) {
-    Floorplan plan = chip == Chip::Blackhole ? plan_blackhole(telemetry) : plan_wormhole(telemetry);
+Floorplan make_floorplan(Chip chip, const Telemetry& telemetry, bool is_real) {
+    Floorplan plan = chip == Chip::Blackhole ? plan_blackhole(telemetry) : plan_wormhole(telemetry, is_real);
     const auto clock = telemetry.find(kClock);
     plan.megahertz = clock == telemetry.end() ? 0 : clock->second;
     // The reciprocal of one bank would not fit 32 bits, and no card loses more than one.

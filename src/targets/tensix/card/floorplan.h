@@ -54,7 +54,7 @@ struct Floorplan {
 /// The values that the chip's management processor, the ARC, publishes, by tag.
 using Telemetry = std::map<uint16_t, uint32_t>;
 
-/// An Error if the telemetry describes no chip that could work.
-Floorplan make_floorplan(Chip chip, const Telemetry& telemetry);
+/// An Error if the telemetry describes no chip that could work. Only a simulated Wormhole can have all its rows.
+Floorplan make_floorplan(Chip chip, const Telemetry& telemetry, bool is_real = false);
 
 }  // namespace npu::tensix

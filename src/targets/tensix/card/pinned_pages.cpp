@@ -45,4 +45,11 @@ void PinnedPages::pin(Port& port) {
     }
 }
 
+void PinnedPages::unpin(Port& port) {
+    kmd::UnpinPages pages = {.address = reinterpret_cast<uintptr_t>(pinned_.data()), .size = pinned_.size()};
+    if (!pinned_.empty() && port.control(pages) == 0) {
+        pinned_ = {};
+    }
+}
+
 }  // namespace npu::tensix

@@ -18,6 +18,8 @@ public:
 
     /// Pins as much as the driver will, which may be nothing. Once each time that the port is opened.
     void pin(Port& port);
+    /// If the driver refuses, the pages stay pinned until the port closes.
+    void unpin(Port& port);
 
     [[nodiscard]] Bytes bytes() const { return pinned_; }
     [[nodiscard]] uint64_t noc_address() const { return noc_address_; }

@@ -43,8 +43,11 @@ public:
     /// What a chip that has stopped waits for.
     [[nodiscard]] virtual std::string why_still() const { return {}; }
 
-    /// Closes the device, which frees its windows and pinned pages, and opens it again, as a reset demands. Returns
-    /// false if it is not back yet.
+    /// Whether the chip is still in the reset that the driver started.
+    virtual bool is_in_reset() { return false; }
+
+    /// Closes the device, which frees its windows, lock and pinned pages, and opens it again, as a reset demands.
+    /// Returns false if it is not back yet.
     virtual bool reopen() = 0;
 
     template <class Request>
@@ -53,7 +56,10 @@ public:
     }
 };
 
-/// Throws std::system_error, with EBUSY if another process of ours has the card.
+/// Whether a card's folder in sysfs is gone, or shows the mark that the driver sets and a reset clears.
+bool shows_reset(const std::filesystem::path& pci_device);
+
+/// Throws std::system_error, with EBUSY if another process of ours has this node.
 std::unique_ptr<Port> open_device_port(const std::filesystem::path& node);
 
 std::unique_ptr<Port> open_simulator_port(std::shared_ptr<sim::tensix::Simulator> simulator);

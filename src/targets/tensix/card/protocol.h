@@ -21,7 +21,11 @@ struct DeviceInformation {
     uint32_t answered = 0;
     uint16_t vendor = 0;
     uint16_t device = 0;
-    uint16_t unused[6] = {};
+    uint16_t subsystem[2] = {};
+    uint16_t bus_slot_function = 0;  ///< Of 8, 5 and 3 bits.
+    uint16_t unused = 0;
+    uint16_t domain = 0;
+    uint16_t padding = 0;
 };
 
 struct DriverInformation {
@@ -37,7 +41,7 @@ struct DriverInformation {
 
 struct Reset {
     static constexpr uint32_t kRequest = request(6);
-    enum class Step : uint32_t { Start = 4, Finish = 6 };
+    enum class Step : uint32_t { Restore = 0, Start = 4, Finish = 6 };
     uint32_t room = 8;
     Step step = Step::Start;
     uint32_t answered = 0;
@@ -53,6 +57,24 @@ struct PinPages {
     uint64_t size = 0;
     uint64_t bus_address = 0;
     uint64_t noc_address = 0;
+};
+
+/// Takes one of a card's 64 locks until the descriptor closes, or fails at once.
+struct Lock {
+    static constexpr uint32_t kRequest = request(8);
+    uint32_t room = 4;
+    uint32_t flags = 0;
+    uint8_t index = 47;  ///< Ours, by choice. The vendor's software uses those below 16.
+    uint8_t padding[3] = {};
+    uint8_t is_taken = 0;
+    uint8_t unused[3] = {};
+};
+
+struct UnpinPages {
+    static constexpr uint32_t kRequest = request(10);
+    uint64_t address = 0;
+    uint64_t size = 0;
+    uint64_t unused = 0;
 };
 
 struct AllocateWindow {
@@ -113,6 +135,6 @@ struct PowerUp {
 
 static_assert(sizeof(DeviceInformation) == 24 && sizeof(DriverInformation) == 16 && sizeof(Reset) == 16 &&
               sizeof(PinPages) == 40 && sizeof(AllocateWindow) == 48 && sizeof(AimWindow) == 48 &&
-              sizeof(WriteAtClose) == 32 && sizeof(PowerUp) == 40);
+              sizeof(WriteAtClose) == 32 && sizeof(PowerUp) == 40 && sizeof(Lock) == 16 && sizeof(UnpinPages) == 24);
 
 }  // namespace npu::tensix::kmd

@@ -34,6 +34,8 @@ public:
         case kmd::PinPages::kRequest: return answer(*static_cast<kmd::PinPages*>(argument));
         case kmd::AllocateWindow::kRequest: return answer(*static_cast<kmd::AllocateWindow*>(argument));
         case kmd::AimWindow::kRequest: return answer(*static_cast<kmd::AimWindow*>(argument));
+        case kmd::Lock::kRequest: static_cast<kmd::Lock*>(argument)->is_taken = 1; return 0;
+        case kmd::UnpinPages::kRequest: pinned_ = {}; return 0;
         case kmd::Reset::kRequest:  // `reopen` starts a new chip
         case kmd::WriteAtClose::kRequest:
         case kmd::PowerUp::kRequest: return 0;

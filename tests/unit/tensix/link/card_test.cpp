@@ -2,12 +2,15 @@
 #include <gmock/gmock.h>
 
 #include <future>
+#include <thread>
 
 #include "runtime/device.h"
 #include "runtime/error.h"
+#include "runtime/execution/run.h"
 #include "support/property.h"
 #include "support/workbench.h"
 #include "targets/tensix/card/image.h"
+#include "targets/tensix/card/protocol.h"
 #include "targets/tensix/simulation.h"
 
 namespace npu::test {
@@ -53,12 +56,23 @@ class SilentPort final : public Port {
 public:
     explicit SilentPort(std::shared_ptr<Simulator> simulator) : port_(open_simulator_port(std::move(simulator))) {}
 
-    [[nodiscard]] std::string_view transport() const override { return port_->transport(); }
-    int control(uint32_t request, void* argument) override { return port_->control(request, argument); }
+    [[nodiscard]] std::string_view transport() const override { return poses_as; }
     void read(uint64_t offset, Bytes data) override { port_->read(offset, data); }
     void write(uint64_t offset, ConstBytes data) override { port_->write(offset, data); }
     [[nodiscard]] uint64_t cycles_per_turn() const override { return port_->cycles_per_turn(); }
-    bool reopen() override { return port_->reopen(); }
+    bool is_in_reset() override { return looks_until_back != 0 && --looks_until_back != 0; }
+
+    int control(uint32_t request, void* argument) override {
+        if (request == kmd::Lock::kRequest && has_rival) {
+            return 0;
+        }
+        return port_->control(request, argument);
+    }
+
+    bool reopen() override {
+        EXPECT_EQ(looks_until_back, 0);
+        return port_->reopen();
+    }
 
     bool advance() override {
         port_->advance();
@@ -67,6 +81,9 @@ public:
     }
 
     std::atomic<uint64_t> turns = 0;
+    std::string_view poses_as = "sim";
+    uint32_t looks_until_back = 0;
+    bool has_rival = false;  // which takes the lock as soon as it is free
 
 private:
     std::unique_ptr<Port> port_;
@@ -287,6 +304,154 @@ TEST(TensixRecovery, OnlyACardThatWasLeftInsideAProgramIsResetWhenItIsOpened) {
     EXPECT_EQ(use(false), "");
     EXPECT_EQ(use(true), "");
     EXPECT_THAT(use(false), HasSubstr("left a program unfinished"));
+}
+
+/// Two cores behind a silent port.
+struct SilentCard {
+    explicit SilentCard(const sim::tensix::Options& options, std::string_view poses_as = "sim")
+        : simulator(std::make_shared<Simulator>(options)) {
+        auto owned = std::make_unique<SilentPort>(simulator);
+        port = owned.get();
+        port->poses_as = poses_as;
+        card = std::make_shared<Card>("TT0", std::make_unique<Bus>(std::move(owned)), CardOptions{2, 1});
+    }
+
+    std::shared_ptr<Simulator> simulator;
+    SilentPort* port = nullptr;
+    std::shared_ptr<Card> card;
+};
+
+/// Hangs a card and resets it. Returns the error, or nothing if the card then works.
+std::string error_of_reset(const sim::tensix::Options& options) {
+    const Simulation simulation = simulate({.simulator = options, .card = {2, 1}});
+    Card& card = simulation.target->card();
+    simulation.simulator->hang(1);
+    EXPECT_EQ(walk(card, 5).kind, Outcome::Kind::Broken);
+    try {
+        card.reset();
+    } catch (const Error& error) {
+        return error.what();
+    }
+    return walk(card, 5).cause + simulation.simulator->fault();
+}
+
+TEST(TensixRecovery, NothingTouchesTheChipBeforeItIsRestoredHoweverLateThatIs) {
+    for (const uint32_t early : {0, 1, 3}) {
+        EXPECT_EQ(error_of_reset({.lines = 2, .early_finishes = early}), "");
+    }
+    EXPECT_THAT(error_of_reset({.lines = 2, .early_finishes = 99}), HasSubstr("did not come back"));
+}
+
+TEST(TensixRecovery, AResetThatDoesNotStartIsTriedOnceMore) {
+    EXPECT_EQ(error_of_reset({.lines = 2, .refused_resets = 1}), "");
+    EXPECT_EQ(error_of_reset({.lines = 2, .failed_resets = 1}), "");
+    EXPECT_THAT(error_of_reset({.lines = 2, .refused_resets = 2}), HasSubstr("can't be reset: the driver refused"));
+    EXPECT_THAT(error_of_reset({.lines = 2, .failed_resets = 2}), HasSubstr("can't be reset: the chip does not"));
+}
+
+TEST(TensixRecovery, AResetWaitsForTheChipAndTakesTheLockAgain) {
+    const auto simulator = std::make_shared<Simulator>(sim::tensix::Options{.lines = 2});
+    auto owned = std::make_unique<SilentPort>(simulator);
+    SilentPort& port = *owned;
+    Bus bus(std::move(owned));
+    port.looks_until_back = 5;
+    bus.reset_chip();
+    kmd::Lock test = {.flags = 2};
+    ASSERT_EQ(simulator->ioctl(kmd::Lock::kRequest, &test), 0);
+    EXPECT_EQ(test.is_taken, 3);  // by someone, and by this descriptor
+
+    port.has_rival = true;
+    EXPECT_THAT([&] { bus.reset_chip(); }, testing::ThrowsMessage<Error>(HasSubstr("another process holds")));
+    EXPECT_THAT([&] { bus.read_telemetry(); }, testing::ThrowsMessage<Error>(HasSubstr("was lost in a reset")));
+}
+
+TEST(TensixRecovery, AResetThatAKilledProcessLeftIsFinishedAtOpening) {
+    const auto simulator = std::make_shared<Simulator>(sim::tensix::Options{.lines = 2});
+    kmd::Reset start;
+    ASSERT_EQ(open_simulator_port(simulator)->control(start), 0);
+    testing::internal::CaptureStderr();
+    Card card("TT0", std::make_unique<Bus>(open_simulator_port(simulator)), {2, 1});
+    EXPECT_THAT(testing::internal::GetCapturedStderr(), HasSubstr("left unfinished"));
+    EXPECT_EQ(walk(card, 5).kind, Outcome::Kind::Done);
+}
+
+TEST(TensixRecovery, AFailedGraphSaysWhatBecameOfTheReset) {
+    const auto message = [](uint32_t refused_resets, bool hangs) {
+        Simulation simulation = simulate({.simulator = {.lines = 2, .refused_resets = refused_resets}, .card = {2, 1}});
+        const auto device = std::make_shared<Device>(std::move(simulation.target), Settings{});
+        testing::internal::CaptureStderr();
+        if (hangs) {
+            simulation.simulator->hang(1);
+            EXPECT_EQ(Tripler(device).run(), FenceState::Failed);
+        } else {
+            Executable foreign;  // which the target refuses before any launch
+            const Outcome outcome = device->run(foreign, {});
+            try {
+                throw_failure(*device, outcome, "", {});
+            } catch (const Error& error) {
+                report(error.what());
+            }
+        }
+        return testing::internal::GetCapturedStderr();
+    };
+    EXPECT_THAT(message(0, true), HasSubstr("The device was reset and lost its memory"));
+    EXPECT_THAT(message(2, true), HasSubstr("The device could not be reset"));
+    EXPECT_THAT(message(0, false), HasSubstr("The device needed no reset"));
+}
+
+TEST(TensixRecovery, OnWormholeAWriteOfPartOfAWordWaitsForTheRunButNotForeverIfThatHangs) {
+    const SilentCard silent({.card = Model::N150, .lines = 2});
+    Card& card = *silent.card;
+    const auto target = std::make_unique<CardTarget>(silent.card);
+    const auto memory = target->allocate(64);
+    silent.simulator->hang(1);
+    const uint64_t before = silent.port->turns;
+    auto outcome = std::async(std::launch::async, [&] { return walk(card, 5); });
+    while (silent.port->turns == before) {
+        std::this_thread::yield();
+    }
+    memory->write(4, noise(8));
+    auto write = std::async(std::launch::async, [&] { memory->write(4, noise(6)); });
+    EXPECT_EQ(write.wait_for(200ms), std::future_status::timeout);
+    EXPECT_EQ(target->progress(), target->progress());  // as the watchdog asks
+    EXPECT_EQ(target->reset(), AfterReset::MemoryLost);
+    write.get();
+    EXPECT_EQ(outcome.get().cause, "the card was reset");
+}
+
+TEST(TensixFirmware, TheRegistersThatTheVendorsSimulatorRefusesAreClearedEverywhereElse) {
+    constexpr uint64_t kCores = 2, kRegisters = 12, kInstructionsForEach = 5;
+    for (const Model model : {Model::P150, Model::N150}) {
+        const auto instructions_of_boot = [&](std::string_view transport) {
+            return SilentCard({.card = model, .lines = 2}, transport).simulator->counters().instructions;
+        };
+        EXPECT_GE(instructions_of_boot("sim"),
+                  instructions_of_boot("ttsim") + kCores * kRegisters * kInstructionsForEach);
+    }
+}
+
+TEST(TensixMemory, PackingLeavesAReserveForPrograms) {
+    const Simulation simulation = simulate({.simulator = {.lines = 2}, .card = {1, 1, 16 << 20}});
+    CardTarget& target = *simulation.target;
+    const View weights = {.type = Type::Q8_0, .shape = {64, 32, 1, 1}, .stride = {34, 68, 2176, 2176}};
+    const auto original = target.allocate(2176);
+    const auto packed = target.allocate(1 << 16);
+    const auto others = target.allocate(14 << 20);
+    EXPECT_NO_THROW(target.pack(weights, {}, *original, *packed));
+    const auto more = target.allocate(1 << 20);
+    EXPECT_THROW(target.pack(weights, {}, *original, *packed), Error);
+}
+
+TEST(TensixFloorplan, ARealWormholeThatClaimsAllItsRowsIsTakenToLackTwo) {
+    const auto rows = [](uint32_t harvested, std::string_view transport) {
+        auto port = std::make_unique<SilentPort>(
+            std::make_shared<Simulator>(sim::tensix::Options{.card = Model::N150, .harvested_lines = harvested}));
+        port->poses_as = transport;
+        return Bus(std::move(port)).read_floorplan().rows.size();
+    };
+    EXPECT_EQ(rows(0, "chip"), 8);
+    EXPECT_EQ(rows(4, "chip"), 9);
+    EXPECT_EQ(rows(0, "sim"), 10);
 }
 
 }  // namespace

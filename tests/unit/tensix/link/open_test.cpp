@@ -128,6 +128,26 @@ TEST_F(TensixMachine, TheDevicePortTouchesOnlyTheBytesThatItIsGiven) {
     EXPECT_THROW(port->read(2 * kWindow - 4, bytes), Error);
 }
 
+TEST_F(TensixMachine, AResetShowsUntilTheCardIsOnTheBusWithoutItsMark) {
+    EXPECT_TRUE(shows_reset(root / "card"));
+    put(root / "card/config", "\x52\x1e\x40\xb1\x46\x04");
+    EXPECT_TRUE(shows_reset(root / "card"));
+    put(root / "card/config", "\x52\x1e\x40\xb1\x06\x04");
+    EXPECT_FALSE(shows_reset(root / "card"));
+}
+
+TEST(TensixOpening, TheDriversLockKeepsOutAProcessWithAnotherNode) {
+    constexpr uint64_t kVendorsLocks = 0xFFFF;
+    EXPECT_THAT(refusal_of({.foreign_locks = ~kVendorsLocks}), HasSubstr("another process holds"));
+    EXPECT_EQ(refusal_of({.foreign_locks = kVendorsLocks}), "no error");
+}
+
+TEST(TensixOpening, FirmwareThatTakesNoRequestForPowerIsReportedAndUsed) {
+    testing::internal::CaptureStderr();
+    EXPECT_EQ(refusal_of({.knows_power = false}), "no error");
+    EXPECT_THAT(testing::internal::GetCapturedStderr(), HasSubstr("tt-flash"));
+}
+
 TEST(TensixOpening, AGrayskullOrUnknownCardIsNamed) {
     EXPECT_THAT(error_of([] { summary_of("GGML_NPU_TT_CARD=grayskull"); }), HasSubstr("TT0: this card is a Grayskull"));
     EXPECT_THAT(error_of([] { summary_of("GGML_NPU_TT_CARD=unknown"); }), HasSubstr("unknown, with the PCI id 1e52:"));

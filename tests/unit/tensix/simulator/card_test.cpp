@@ -6,6 +6,7 @@
 
 #include "bench/tensix/micro/board.h"
 #include "bench/tensix/micro/figures.h"
+#include "sim/tensix/coprocessor/registers.h"
 #include "support/property.h"
 
 namespace npu::micro {
@@ -130,6 +131,30 @@ TEST(TensixDriver, ClosingDoesTheRegisteredWrite) {
     ASSERT_EQ(board.simulator().ioctl(0xFA0E, cleanup), 0);
     board.simulator().close();
     EXPECT_EQ(board.simulator().sleepers(), "no RISC-V waits");
+}
+
+TEST(TensixDriver, TheWriteAtCloseFaultsAChipThatIsInAReset) {
+    Board board(small());
+    uint64_t cleanup[4] = {32, 1 | 1 << 8 | 2 << 16, kSoftReset, 0x4'7800};
+    uint32_t start[4] = {8, 4};
+    ASSERT_EQ(board.simulator().ioctl(0xFA0E, cleanup), 0);
+    ASSERT_EQ(board.simulator().ioctl(0xFA06, start), 0);
+    board.simulator().close();
+    EXPECT_THAT(board.simulator().fault(), HasSubstr("not restored"));
+}
+
+TEST(TensixCard, RegistersThatAreTakenToBeZeroAcceptNothingElse) {
+    using sim::tensix::Registers;
+    const auto check = [](Registers::Kind kind, bool blackhole, std::initializer_list<uint32_t> indices) {
+        const Registers registers(kind, blackhole);
+        for (const uint32_t index : indices) {
+            EXPECT_EQ(registers.form_for(index, 0).index, index);
+            EXPECT_ANY_THROW(static_cast<void>(registers.form_for(index, 1)));
+        }
+    };
+    check(Registers::Kind::Shared, true, {49, 58, 61, 66, 67, 74, 75, 114, 115, 122, 123, 140});
+    check(Registers::Kind::Shared, false, {40, 46, 48, 54, 55, 62, 63, 94, 95, 102, 103, 120});
+    check(Registers::Kind::Own, true, {11});
 }
 
 TEST(TensixDriver, AHungCoreRunsAgainOnlyAfterAReset) {

@@ -65,10 +65,10 @@ struct alignas(16) Setup {
     Bank banks[kNocs][kMostBanks];
     uint32_t column_tiles[kMostLines];  ///< Or-ed with one of the next, it names a core.
     uint32_t row_tiles[kMostLines];
-    uint32_t host_tile;            ///< The PCIe tile, on NoC 1.
-    uint32_t has_courier;          ///< True on one core.
-    uint32_t reserves_every_path;  ///< The vendor's simulator knows no other multicast.
-    uint64_t host_memory;          ///< The pinned pages, as that tile addresses them.
+    uint32_t host_tile;             ///< The PCIe tile, on NoC 1.
+    uint32_t has_courier;           ///< True on one core.
+    uint32_t is_vendors_simulator;  ///< It refuses some registers, and a multicast that reserves no path.
+    uint64_t host_memory;           ///< The pinned pages, as that tile addresses them.
 };
 
 /// The host's order to core 0. It is given by counting `number` up, from 1 after boot.

@@ -170,7 +170,7 @@ Audience audience_of(const Rectangle& cores) {
         const bool is_line = (rows == 1 && in_rows) || (columns == 1 && in_columns);
         if (!is_line) {
             kind |= niu::kOtherChannel;
-        } else if (setup().reserves_every_path == 0) {
+        } else if (setup().is_vendors_simulator == 0) {
             kind = niu::kMulticast;
         }
     }

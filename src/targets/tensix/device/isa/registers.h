@@ -19,6 +19,13 @@ struct UnpackerRegisters {
     uint32_t output_strides;  // along Z and W
 };
 
+/// An unpacker's registers that must be 0, and that the vendor's simulator does not let a kernel write.
+struct UnusedUnpackerRegisters {
+    uint32_t descriptor_end;  // two words: WDim, then DigestSize
+    uint32_t fifo;            // two words: the limit address, then the size
+    uint32_t output_base;
+};
+
 struct PackerRegisters {
     uint32_t first;  // of four words: sections, L1 address, formats, accumulation
     uint32_t counters;
@@ -37,6 +44,8 @@ struct CoprocessorTable {
 
     // Shared registers, which WRCFG writes.
     UnpackerRegisters unpackers[2];
+    UnusedUnpackerRegisters unused[2];
+    uint32_t unused_offset, unused_output_steps;                           // unpacker 1's, likewise
     uint32_t add_output_counters, output_steps, output_start, row_length;  // unpacker 0's
     uint32_t pack_strides;                                                 // two words: X and Y, then Z and W
     uint32_t pack_output_strides, pack_output_base;
@@ -56,7 +65,7 @@ inline constexpr CoprocessorTable kBlackholeCoprocessor = {
     .address_mode_bank = kNoRegister,
     .source_a_set = 5,
     .keep_banks = 7,
-    .fidelity_base = kNoRegister,  // it has one, which the vendor's simulator does not let a kernel write
+    .fidelity_base = 11,  // which the vendor's simulator does not let a kernel write
     .source_modes = 12,
     .source_mode_step = 1,
     .dst_modes = 28,
@@ -64,6 +73,9 @@ inline constexpr CoprocessorTable kBlackholeCoprocessor = {
     .pack_modes = 37,
     .unpack_contexts = 41,
     .unpackers = {{64, 72, 76, 92, 57}, {112, 120, 124, kNoRegister, 59}},
+    .unused = {{66, 74, 49}, {114, 122, 61}},
+    .unused_offset = 140,
+    .unused_output_steps = 58,
     .add_output_counters = 50,
     .output_steps = 56,
     .output_start = 84,
@@ -100,6 +112,9 @@ inline constexpr CoprocessorTable kWormholeCoprocessor = {
     .pack_modes = 31,
     .unpack_contexts = 39,
     .unpackers = {{52, 60, 64, 80, 45}, {92, 100, 104, kNoRegister, 47}},
+    .unused = {{54, 62, 40}, {94, 102, 48}},
+    .unused_offset = 120,
+    .unused_output_steps = 46,
     .add_output_counters = 41,
     .output_steps = 44,
     .output_start = 72,

@@ -1,6 +1,8 @@
 // Writes the coprocessor's configuration.
 #include "targets/tensix/device/isa/units.h"
 
+#include "targets/tensix/device/firmware/core.h"
+
 namespace npu::tensix::device {
 namespace {
 
@@ -53,6 +55,18 @@ NPU_INLINE void write_own(uint32_t index, uint32_t value) {
     }
 }
 
+void clear_unused_registers() {
+    for (const UnusedUnpackerRegisters& unused : kCoprocessor.unused) {
+        for (uint32_t word = 0; word < 2; ++word) {
+            write_shared(unused.descriptor_end + word, 0);
+            write_shared(unused.fifo + word, 0);
+        }
+        write_shared(unused.output_base, 0);
+    }
+    write_shared(kCoprocessor.unused_offset, 0);
+    write_shared(kCoprocessor.unused_output_steps, 0);
+}
+
 void define_mode(AddressMode mode, uint32_t sources, uint32_t dst) {
     const auto number = static_cast<uint32_t>(mode);
     write_own(kCoprocessor.source_modes + number * kCoprocessor.source_mode_step, sources);
@@ -95,7 +109,9 @@ void start_thread() {
     write_own(kCoprocessor.address_mode_bank, 0);
     write_own(kCoprocessor.source_a_set, kAddressesAllOfSourceA);
     write_own(kCoprocessor.keep_banks, 0);
-    write_own(kCoprocessor.fidelity_base, 0);
+    if (!kIsBlackhole || setup().is_vendors_simulator == 0) {
+        write_own(kCoprocessor.fidelity_base, 0);
+    }
     write_own(kCoprocessor.unpack_contexts, 0);
 
     constexpr uint32_t kFirstOfA = 1 << 7, kFirstOfB = 1 << 15, kNextPhase = 1 << 13;
@@ -113,6 +129,9 @@ void start_thread() {
 
 void start_coprocessor() {
     start_thread();
+    if (setup().is_vendors_simulator == 0) {
+        clear_unused_registers();
+    }
     write_shared(kOverridesRegister, 0);
     write_shared(kCoprocessor.unpackers[0].offset, 0);
     write_shared(kCoprocessor.unpackers[1].mode + 1, kUncompressedContext);
