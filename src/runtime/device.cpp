@@ -47,13 +47,14 @@ Outcome Device::run(Executable& executable, const RunOptions& options) {
 
 void Device::reset() noexcept {
     ++stats_.resets;
-    AfterReset after = AfterReset::MemoryLost;
+    AfterReset after = AfterReset::Failed;
     try {
         after = (*target_).reset();
     } catch (const std::exception& error) {
         report(error.what());
     }
-    if (after == AfterReset::MemoryLost) {
+    last_reset_ = after;
+    if (after == AfterReset::MemoryLost || after == AfterReset::Failed) {
         ++memory_epoch_;
     }
 }

@@ -43,6 +43,7 @@ public:
 
 private:
     void reset() noexcept;
+    [[nodiscard]] AfterReset last_reset() const { return last_reset_; }
 
     std::unique_ptr<Target> target_;
     Description description_;
@@ -50,6 +51,7 @@ private:
     std::shared_ptr<Trace> trace_;
     Stats stats_;
     std::atomic<uint64_t> memory_epoch_ = 0;
+    std::atomic<AfterReset> last_reset_ = AfterReset::MemoryKept;
     std::mutex turn_;
     Watchdog watchdog_;
 };

@@ -97,7 +97,12 @@ struct Outcome {
     uint64_t bytes_packed = 0;   // of weights that the target rearranged by itself for this run
 };
 
-enum class AfterReset : uint8_t { MemoryKept, MemoryLost };
+enum class AfterReset : uint8_t {
+    MemoryKept,
+    MemoryLost,
+    Needless,  // the device had started nothing, and was left as it was
+    Failed,    // what the runtime makes of an exception. The memory is lost.
+};
 
 class Exchange;
 

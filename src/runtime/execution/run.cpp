@@ -5,7 +5,6 @@
 
 #include "runtime/error.h"
 #include "runtime/memory/binding.h"
-#include "runtime/recovery.h"
 
 namespace npu {
 namespace {
@@ -120,11 +119,9 @@ void throw_failure(const Device& device, const Outcome& outcome, const std::stri
     if (outcome.kind == Outcome::Kind::BadIndex) {
         throw Error("a graph failed on {}{}: an index is out of range", device.name(), where);
     }
-    const auto* teller = dynamic_cast<const TellsRecovery*>(&device.target());
-    if (const Recovery recovery = teller != nullptr ? teller->last_recovery() : Recovery::Reset;
-        recovery != Recovery::Reset) {
+    if (const AfterReset after = device.last_reset(); after == AfterReset::Needless || after == AfterReset::Failed) {
         throw Error("a graph failed on {}{}: {}. The device {}", device.name(), where, outcome.cause,
-                    recovery == Recovery::Needless ? "needed no reset" : "could not be reset");
+                    after == AfterReset::Needless ? "needed no reset" : "could not be reset");
     }
     const bool lost = std::ranges::any_of(buffers, &Buffer::is_lost);
     throw Error("a graph failed on {}{}: {}. The device was reset{}", device.name(), where, outcome.cause,

@@ -55,7 +55,7 @@ std::string test_reset(Subject& subject) {
     Target& target = subject.device->target();
     const AfterReset after = target.reset();
     check_addition(subject.device, kWidth, kRows);
-    return after == AfterReset::MemoryKept ? "it computes again" : "it computes again, but a reset loses its memory";
+    return after != AfterReset::MemoryLost ? "it computes again" : "it computes again, but a reset loses its memory";
 }
 
 std::string test_closing(Subject& subject) {

@@ -12,7 +12,7 @@
 
 namespace npu::tensix {
 
-class CardTarget final : public Target, public TellsRecovery {
+class CardTarget final : public Target {
 public:
     explicit CardTarget(std::shared_ptr<Card> card) : dram_(std::make_shared<Dram>(std::move(card))) {}
 
@@ -37,7 +37,6 @@ public:
     Outcome run(Executable& executable, const RunOptions& options) override;
     [[nodiscard]] uint64_t progress() const override;
     AfterReset reset() override { return card().reset(); }
-    [[nodiscard]] Recovery last_recovery() const override { return card().last_recovery(); }
 
 private:
     struct Program;

@@ -296,11 +296,9 @@ uint64_t Card::progress() {
 AfterReset Card::reset() {
     const std::scoped_lock lock(mutex_);
     if (is_ready_) {
-        last_recovery_ = Recovery::Needless;
-        return AfterReset::MemoryKept;
+        return AfterReset::Needless;
     }
     ++losses_;
-    last_recovery_ = Recovery::Failed;
     dismiss_courier();
     try {
         bus_->reset_chip();
@@ -308,7 +306,6 @@ AfterReset Card::reset() {
     } catch (const Error& error) {
         throw Error("{}: {}", name_, error.what());
     }
-    last_recovery_ = Recovery::Reset;
     return AfterReset::MemoryLost;
 }
 

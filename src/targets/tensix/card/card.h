@@ -8,7 +8,6 @@
 #include <string>
 
 #include "runtime/memory/allocator.h"
-#include "runtime/recovery.h"
 #include "targets/tensix/card/bus.h"
 #include "targets/tensix/card/fair_mutex.h"
 #include "targets/tensix/card/pinned_pages.h"
@@ -53,7 +52,6 @@ public:
 
     /// Leaves a chip that is idle and well as it is.
     AfterReset reset();
-    [[nodiscard]] Recovery last_recovery() const { return last_recovery_; }
     /// How often the DRAM has been lost.
     [[nodiscard]] uint64_t losses() const { return losses_; }
 
@@ -80,7 +78,6 @@ private:
     Allocator allocator_;
     std::atomic<uint64_t> bytes_delivered_ = 0;
     std::atomic<uint64_t> losses_ = 0;
-    std::atomic<Recovery> last_recovery_ = Recovery::Needless;
 
     /// Held during a run, and taken before `mutex_`. The watchdog's `progress` and `reset` must never need it.
     FairMutex run_mutex_;

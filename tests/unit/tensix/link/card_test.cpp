@@ -233,7 +233,7 @@ TEST(TensixRecovery, ACoreThatHangsFailsTheRunAndTheResetChipWorksAgain) {
     for (const Model model : {Model::P150, Model::N150}) {
         const Simulation simulation = simulate({.simulator = {.card = model}, .card = kSixCores});
         Card& card = simulation.target->card();
-        EXPECT_EQ(card.reset(), AfterReset::MemoryKept);
+        EXPECT_EQ(card.reset(), AfterReset::Needless);
         simulation.simulator->hang(1);
         const Outcome outcome = walk(card, 5);
         EXPECT_EQ(outcome.kind, Outcome::Kind::Broken);

@@ -13,6 +13,8 @@ constexpr uint32_t kUncompressedContext = 1, kContextGoesToDst = 1 << 4;
 constexpr uint32_t kAddressesAllOfSourceA = 1 << 2;
 constexpr uint32_t kWideDst = 3 << 29;
 constexpr uint32_t kPacksUncompressed = 1;
+constexpr uint32_t kFirstOfA = 1 << 7, kFirstOfB = 1 << 15, kNextPhase = 1 << 13;  // of an AddressMode
+constexpr uint32_t kFirstY = 1 << 5, kNextZ = 1 << 12;                             // of a PackMode
 /// Unpacker 0 counts its output from four rows before the first.
 constexpr uint32_t kOutputStart = 4 * kDstRowElements;
 
@@ -114,14 +116,12 @@ void start_thread() {
     }
     write_own(kCoprocessor.unpack_contexts, 0);
 
-    constexpr uint32_t kFirstOfA = 1 << 7, kFirstOfB = 1 << 15, kNextPhase = 1 << 13;
     define_mode(AddressMode::Stay, 0, 0);
     define_mode(AddressMode::NextRows, 8 << 8, 0);
     define_mode(AddressMode::NextFace, kFirstOfB | 16, 0);
     define_mode(AddressMode::NextPhase, kFirstOfB | kFirstOfA, kNextPhase);
     issue<kClearMatrixCounters>();
 
-    constexpr uint32_t kFirstY = 1 << 5, kNextZ = 1 << 12;
     write_own(kCoprocessor.pack_modes + static_cast<uint32_t>(PackMode::NextY), 4);
     write_own(kCoprocessor.pack_modes + static_cast<uint32_t>(PackMode::NextZ), kFirstY | kNextZ);
     issue<set_piece(Counters::Packer, kDstRowElements)>();
