@@ -34,6 +34,7 @@ public:
 
     /// Counts the resets that lost the device's memory. A buffer from an earlier epoch is lost.
     [[nodiscard]] uint64_t memory_epoch() const { return memory_epoch_; }
+    [[nodiscard]] AfterReset last_reset() const { return last_reset_; }
 
     /// Held from binding a program to the end of its run, so that no other context moves its weights meanwhile.
     [[nodiscard]] std::unique_lock<std::mutex> take_turn() { return std::unique_lock(turn_); }
@@ -43,7 +44,6 @@ public:
 
 private:
     void reset() noexcept;
-    [[nodiscard]] AfterReset last_reset() const { return last_reset_; }
 
     std::unique_ptr<Target> target_;
     Description description_;
