@@ -5,10 +5,10 @@ namespace npu::tensix::device {
 
 void run_task(const Task& task) {
     switch (task.family) {
-    case Family::Move: return run_move(task);
-    case Family::Rows: return run_rows(task);
-    case Family::MatMul: return run_matmul(task);
-    case Family::Attention: return run_attention(task);
+    case Family::Move: run_move(task); break;
+    case Family::Rows: run_rows(task); break;
+    case Family::MatMul: run_matmul(task); break;
+    case Family::Attention: run_attention(task); break;
     }
 }
 

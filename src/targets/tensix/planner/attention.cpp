@@ -17,10 +17,6 @@ using namespace device;
 constexpr uint32_t kLargestHead = kDstRows / kRowsAtOnce * kFaceSide;
 constexpr uint32_t kMostTokens = 128;
 
-Format format_in_l1(Type type) {
-    return type == Type::F16 ? Format::Fp16 : (type == Type::BF16 ? Format::Bf16 : Format::Fp32);
-}
-
 /// The fewest that need no more rounds of the grid than the most do.
 uint32_t choose_tokens(const Operand& queries, uint32_t cores) {
     const auto cost = [&](uint32_t tokens) {
@@ -63,8 +59,8 @@ void plan_attention(Builder& builder, Task task) {
     AttentionPlan plan = {};
     plan.tokens = choose_tokens(queries, builder.grid().cores());
     plan.keys = plan.tokens == kRowsAtOnce ? 1024 : 512;
-    plan.key_format = format_in_l1(task.source[kKeys].type);
-    plan.value_format = format_in_l1(task.source[kValues].type);
+    plan.key_format = format_of(task.source[kKeys].type);
+    plan.value_format = format_of(task.source[kValues].type);
     while (!lay_out(plan, task)) {
         if (plan.keys > std::max(plan.tokens, kAttentionUnit)) {
             plan.keys /= 2;

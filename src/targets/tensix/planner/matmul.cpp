@@ -23,10 +23,6 @@ constexpr double kDramBytesPerCycle = 300, kBroadcastBytesPerCycle = 16;
 constexpr double kCyclesPerRead = 80, kCyclesPerChunk = 1500, kCyclesPerPatch = 2000;
 constexpr double kCyclesPerAccumulatedRow = 20, kCyclesPerFeed = 3500, kCyclesPerPass = 4000;
 
-Type type_of(Format format) {
-    return format == Format::Fp16 ? Type::F16 : (format == Format::Bf16 ? Type::BF16 : Type::F32);
-}
-
 /// Whether the NoC can move its rows to or from a panel of this format.
 bool is_direct(const Operand& operand, Format format, uint32_t alignment = noc::kReadAlignment) {
     bool is_aligned = operand.address % alignment == 0;
@@ -34,8 +30,8 @@ bool is_direct(const Operand& operand, Format format, uint32_t alignment = noc::
         is_aligned = is_aligned && (operand.shape[dimension] == 1 || operand.stride[dimension] % alignment == 0);
     }
     return is_aligned && operand.layout == kPlain &&
-           (operand.tiling.bands == 0 || operand.address >= operand.tiling.end()) && operand.type == type_of(format) &&
-           operand.stride[0] == bytes_of(format);
+           (operand.tiling.bands == 0 || operand.address >= operand.tiling.end()) && is_float(operand.type) &&
+           format_of(operand.type) == format && operand.stride[0] == bytes_of(format);
 }
 
 /// How many bands at the start of each matrix lie in DRAM as faces.
@@ -70,7 +66,7 @@ Format format_of_weights(const Operand& weights, const Operand& input) {
     if (weights.type == Type::F16 && (weights.constant != 0 || input.type == Type::F16)) {
         return Format::Fp16;
     }
-    return weights.type == Type::BF16 ? Format::Bf16 : Format::Fp32;
+    return weights.type == Type::F16 ? Format::Fp32 : format_of(weights.type);
 }
 
 MatMulPlan choose_access(const Task& task) {
@@ -231,6 +227,45 @@ private:
     double least_cycles_ = std::numeric_limits<double>::infinity();
 };
 
+Task columns_of(Task task, uint32_t first, uint32_t count) {
+    task.destination = slice(task.destination, 0, first, count);
+    for (const uint32_t slot : {kWeights, kGate, kBias, kResidual}) {
+        if (Operand& operand = task.source[slot]; operand.present()) {
+            operand = slice(operand, slot < kBias ? 1 : 0, first, count);
+        }
+    }
+    return task;
+}
+
+void plan_one_way(Builder& builder, Task task) {
+    MatMulPlan plan = Search(task, builder.grid()).run();
+    const uint64_t patches = uint64_t{plan.down} * plan.across * task.destination.shape[2] * task.destination.shape[3];
+    const uint32_t cores = builder.grid().cores();
+    task.family = Family::MatMul;
+    task.workers = plan.way == Way::Apart ? static_cast<uint32_t>(std::min<uint64_t>(patches, cores)) : cores;
+    const bool is_broadcast = plan.way == Way::Broadcast;
+    for (uint32_t patch = 0; patch < (is_broadcast ? plan.across : 1); patch += cores) {
+        plan.first_band = patch * plan.bands;
+        task.set_plan(plan);
+        if (is_broadcast && !builder.may_be_writing(task.source[kWeights]) &&
+            !builder.may_be_writing(task.source[kGate])) {
+            builder.skip_barrier();
+        }
+        builder.add(task);
+    }
+}
+
+/// The last rows of tiled weights are plain, and would keep the rest from the fast ways.
+void plan_product(Builder& builder, const Task& task) {
+    const uint32_t columns = task.destination.shape[0];
+    if (const uint32_t tiled = choose_access(task).face_bands * kFaceSide; tiled != 0 && tiled < columns) {
+        plan_one_way(builder, columns_of(task, 0, tiled));
+        plan_one_way(builder, columns_of(task, tiled, columns - tiled));
+    } else {
+        plan_one_way(builder, task);
+    }
+}
+
 /// Only one of the gate and the weights could be packed, so each has a product of its own.
 void plan_halves(Builder& builder, const Task& task) {
     Task half = {.op = Op::MatMul};
@@ -240,20 +275,10 @@ void plan_halves(Builder& builder, const Task& task) {
     for (const uint32_t side : {0, 1}) {
         half.source[kWeights] = task.source[side == 0 ? kGate : kWeights];
         half.destination = glu.source[side] = builder.borrow(Type::F32, std::to_array(task.destination.shape));
-        plan_matmul(builder, half);
+        plan_product(builder, half);
     }
     builder.barrier();
     plan_rows(builder, glu);
-}
-
-Task columns_of(Task task, uint32_t first, uint32_t count) {
-    task.destination = slice(task.destination, 0, first, count);
-    for (const uint32_t slot : {kWeights, kGate, kBias, kResidual}) {
-        if (Operand& operand = task.source[slot]; operand.present()) {
-            operand = slice(operand, slot < kBias ? 1 : 0, first, count);
-        }
-    }
-    return task;
 }
 
 }  // namespace
@@ -275,27 +300,9 @@ bool can_plan_matmul(const Command& command, std::span<const View> views) {
 void plan_matmul(Builder& builder, Task task) {
     const Operand& gate = task.source[kGate];
     if (gate.present() && gate.layout != task.source[kWeights].layout) {
-        return plan_halves(builder, task);
-    }
-    // The last rows of tiled weights are plain, and would keep the rest from the fast ways.
-    const uint32_t columns = task.destination.shape[0];
-    if (const uint32_t tiled = choose_access(task).face_bands * kFaceSide; tiled != 0 && tiled < columns) {
-        plan_matmul(builder, columns_of(task, 0, tiled));
-        return plan_matmul(builder, columns_of(task, tiled, columns - tiled));
-    }
-    MatMulPlan plan = Search(task, builder.grid()).run();
-    const uint64_t patches = uint64_t{plan.down} * plan.across * task.destination.shape[2] * task.destination.shape[3];
-    const uint32_t cores = builder.grid().cores();
-    task.family = Family::MatMul;
-    task.workers = plan.way == Way::Apart ? static_cast<uint32_t>(std::min<uint64_t>(patches, cores)) : cores;
-    const bool is_broadcast = plan.way == Way::Broadcast;
-    for (uint32_t patch = 0; patch < (is_broadcast ? plan.across : 1); patch += cores) {
-        plan.first_band = patch * plan.bands;
-        task.set_plan(plan);
-        if (is_broadcast && !builder.may_be_writing(task.source[kWeights]) && !builder.may_be_writing(gate)) {
-            builder.skip_barrier();
-        }
-        builder.add(task);
+        plan_halves(builder, task);
+    } else {
+        plan_product(builder, task);
     }
 }
 

@@ -59,7 +59,7 @@ private:
         }
         const uint64_t column = (address - tiling.begin) % (uint64_t{kFaceSide} * tiling.pitch);
         const uint64_t band = address - column;
-        if (column % kFaceRowBytes == 0 && column + 2 * operand_.shape[0] <= tiling.pitch &&
+        if (column % kFaceRowBytes == 0 && column + uint64_t{2} * operand_.shape[0] <= tiling.pitch &&
             band + uint64_t{operand_.shape[1]} * tiling.pitch <= tiling.end()) {
             faces_ = band + column * kFaceSide;
             panel_.form = Form::Faces;

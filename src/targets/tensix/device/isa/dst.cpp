@@ -48,14 +48,14 @@ void load_words(const void* from, uint32_t count, uint32_t row) {
 
 // The unpacker can put only 32-bit elements in a 32-bit Dst, so these pass through SrcA.
 void load_halves(const void* from, uint32_t count, uint32_t row) {
-    constexpr uint32_t kBankElements = 1024, kMovedRows = 8;
+    constexpr uint32_t kBankElements = kSourceRows * kDstRowElements;
     set_up_matrix_unit(Format::Tf32, true);
     set_up_unpacker_a({address_of(from), Format::Bf16, kBankElements, 1}, Format::Bf16, 0, UnpackTo::Source);
     while (count != 0) {
         const uint32_t piece = count < kBankElements ? count : kBankElements;
         issue(set_piece(kUnpacker, piece));
         issue<unpack(kUnpacker, kNextInput | kHandOver)>();
-        for (uint32_t moved = 0; moved * kDstRowElements < piece; moved += kMovedRows, row += kMovedRows) {
+        for (uint32_t moved = 0; moved * kDstRowElements < piece; moved += kRowsAtOnce, row += kRowsAtOnce) {
             issue(move_rows_to_dst(moved, row));
         }
         issue<kReleaseA>();

@@ -29,13 +29,62 @@ void broadcast(const Panel& inputs, uint32_t rows) {
     noc::multicast(all, address_of(&flag(Flag::Broadcasts)), sizeof(Slot));
 }
 
-/// A chunk, of the gate and then of the weights.
-struct Cursor {
-    uint32_t side;
-    uint32_t first = 0;  // along the depth
-    uint32_t slot = 0;
+/// The weights' chunks on their way through the slots of one panel, those of the gate first.
+class Ring {
+public:
+    struct Cursor {
+        uint32_t side;       // 0 for the gate, 1 for the weights
+        uint32_t first = 0;  // along the depth
+        uint32_t slot = 0;
 
-    [[nodiscard]] NPU_INLINE bool exists() const { return side < 2; }
+        [[nodiscard]] NPU_INLINE bool exists() const { return side < 2; }
+    };
+
+    NPU_INLINE Ring(const Task& task, const MatMulPlan& plan, uint32_t first_band, uint32_t bands)
+        : task_(task),
+          panel_{kArena + plan.weights, plan.weight_format, Form::Faces, plan.slots * plan.depth, bands},
+          first_band_(first_band),
+          depth_(task.source[kInput].shape[0]),
+          chunk_(plan.depth),
+          slots_(plan.slots),
+          ahead_{task.source[kGate].present() ? 0U : 1U} {
+        ahead_.side = bands == 0 ? 2 : ahead_.side;
+    }
+
+    [[nodiscard]] NPU_INLINE const Panel& panel() const { return panel_; }
+    /// The first chunk that has not been requested.
+    [[nodiscard]] NPU_INLINE Cursor ahead() const { return ahead_; }
+
+    NPU_INLINE void request(uint32_t chunks) {
+        for (; chunks != 0 && ahead_.exists(); --chunks, advance(ahead_)) {
+            if (ahead_.first == 0) {
+                faces_ = faces_of(task_.source[ahead_.side == 0 ? kGate : kWeights], first_band_, 0, 0);
+            }
+            request_faces(panel_, ahead_.slot * chunk_, faces_, ahead_.first, 0, panel_.bands,
+                          clip(ahead_.first, chunk_, depth_), 1 + ahead_.slot);
+        }
+    }
+
+    /// Waits for a chunk, adds its products to Dst, and moves on.
+    NPU_INLINE void consume(Cursor& cursor, uint32_t rows) const {
+        noc::wait_for_reads(1 + cursor.slot);
+        stream_steps(rows, panel_.bands, cursor.first / kFaceSide, cursor.slot * chunk_ / kFaceSide,
+                     clip(cursor.first, chunk_, depth_) / kFaceSide);
+        advance(cursor);
+    }
+
+private:
+    NPU_INLINE void advance(Cursor& cursor) const {
+        cursor.slot = cursor.slot + 1 == slots_ ? 0 : cursor.slot + 1;
+        cursor.first = cursor.first + chunk_ < depth_ ? cursor.first + chunk_ : 0;
+        cursor.side += cursor.first == 0 ? 1 : 0;
+    }
+
+    const Task& task_;
+    Panel panel_;
+    uint32_t first_band_, depth_, chunk_, slots_;
+    Cursor ahead_;
+    FacesInDram faces_ = {};
 };
 
 }  // namespace
@@ -44,41 +93,22 @@ void multiply_by_broadcast(const Task& task, const MatMulPlan& plan) {
     const Operand& input = task.source[kInput];
     const uint32_t depth = input.shape[0];
     const uint32_t rows = input.shape[1];
-    const uint32_t chunk = plan.depth;
-    const uint32_t slots = plan.slots;
     const uint32_t first_band = plan.first_band + core().index * plan.bands;
     const uint32_t columns = clip(first_band * kFaceSide, plan.bands * kFaceSide, task.destination.shape[0]);
     const uint32_t bands = divide_up(columns, kFaceSide);
-    const Panel ring = {kArena + plan.weights, plan.weight_format, Form::Faces, slots * chunk, bands};
-    const auto advance = [&](Cursor& cursor) {
-        cursor.slot = cursor.slot + 1 == slots ? 0 : cursor.slot + 1;
-        cursor.first = cursor.first + chunk < depth ? cursor.first + chunk : 0;
-        cursor.side += cursor.first == 0 ? 1 : 0;
-    };
-
-    Cursor now = {bands == 0 ? 2U : (task.source[kGate].present() ? 0U : 1U)};
-    Cursor ahead = now;
-    FacesInDram faces = {};
-    const auto request = [&](uint32_t chunks) __attribute__((always_inline)) {
-        for (; chunks != 0 && ahead.exists(); --chunks, advance(ahead)) {
-            if (ahead.first == 0) {
-                faces = faces_of(task.source[ahead.side == 0 ? kGate : kWeights], first_band, 0, 0);
-            }
-            request_faces(ring, ahead.slot * chunk, faces, ahead.first, 0, bands, clip(ahead.first, chunk, depth),
-                          1 + ahead.slot);
-        }
-    };
-    request(kChunksBeforeBarrier);
+    Ring ring(task, plan, first_band, bands);
+    Ring::Cursor now = ring.ahead();
+    ring.request(kChunksBeforeBarrier);
 
     const Panel inputs = {kArena + plan.inputs, plan.input_format, Form::Rows, round_up(depth, kPackedDepthUnit), 0};
-    const Product product = {inputs, ring, true, rows, bands, 0};
+    const Product product = {inputs, ring.panel(), true, rows, bands, 0};
     ++broadcasts;
     barrier();
     const bool is_sender = core().index == 0;
     if (is_sender) {
         request_rows(inputs, input.address, input.stride[1], 0, rows, depth * bytes_of(inputs.format), 0);
     }
-    request(slots - kChunksBeforeBarrier);
+    ring.request(plan.slots - kChunksBeforeBarrier);
     if (is_sender) {
         broadcast(inputs, rows);
     }
@@ -93,19 +123,16 @@ void multiply_by_broadcast(const Task& task, const MatMulPlan& plan) {
 
     while (now.exists()) {
         const uint32_t side = now.side;
-        noc::wait_for_reads(1 + now.slot);
-        stream_steps(rows, bands, now.first / kFaceSide, now.slot * chunk / kFaceSide,
-                     clip(now.first, chunk, depth) / kFaceSide);
-        advance(now);
+        ring.consume(now, rows);
         if (now.side != side) {
             pack_sums(product, kArena + (side == 0 ? plan.gate_sums : 0));
             if (now.exists()) {
                 start_sums(product);
             }
         }
-        if (ahead.exists()) {
+        if (ring.ahead().exists()) {
             drain();
-            request(1);
+            ring.request(1);
             heartbeat();
         }
     }

@@ -7,12 +7,13 @@ namespace npu::tensix::device {
 
 FacesInDram faces_of(const Operand& weights, uint32_t band, uint32_t i2, uint32_t i3) {
     if (weights.layout == kPlain) {
-        return {weights.address + weights.offset_of(band * kFaceSide, i2, i3), 0, weights.tiling.pitch / 2};
+        const uint32_t first_row = band * kFaceSide;
+        return {weights.address + weights.offset_of(first_row, i2, i3), 0, weights.tiling.pitch / 2};
     }
     const uint32_t width = round_up(weights.shape[0], kPackedDepthUnit);
     const uint32_t height = divide_up(weights.shape[1], kFaceSide);
-    const uint64_t columns_before = uint64_t{(i3 * weights.shape[2] + i2) * height + band} * width;
-    const uint64_t all_columns = uint64_t{weights.shape[3] * weights.shape[2] * height} * width;
+    const uint64_t columns_before = (uint64_t{i3 * weights.shape[2] + i2} * height + band) * width;
+    const uint64_t all_columns = uint64_t{weights.shape[3]} * weights.shape[2] * height * width;
     return {weights.address + columns_before * kFaceSide, weights.address + all_columns * kFaceSide + columns_before,
             width};
 }

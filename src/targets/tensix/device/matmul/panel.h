@@ -27,6 +27,15 @@ struct Panel {
     [[nodiscard]] NPU_INLINE constexpr uint32_t bytes() const { return leading_bytes() + bands * band_bytes(); }
 };
 
+/// Of a panel of rows. What the unpackers can't read becomes Fp32 on its way to L1.
+NPU_INLINE constexpr Format format_of(Type type) {
+    switch (type) {
+    case Type::F16: return Format::Fp16;
+    case Type::BF16: return Format::Bf16;
+    default: return Format::Fp32;
+    }
+}
+
 /// The most rows that the matrix unit takes at once against so many bands.
 NPU_INLINE constexpr uint32_t rows_of_block(uint32_t bands) {
     const uint32_t fitting = kDstRows / bands / kRowsAtOnce * kRowsAtOnce;
@@ -35,7 +44,8 @@ NPU_INLINE constexpr uint32_t rows_of_block(uint32_t bands) {
 
 /// How many of `total` there are from the `first`th on, up to `most`.
 NPU_INLINE constexpr uint32_t clip(uint32_t first, uint32_t most, uint32_t total) {
-    return first >= total ? 0 : (total - first < most ? total - first : most);
+    const uint32_t left = first < total ? total - first : 0;
+    return left < most ? left : most;
 }
 
 }  // namespace npu::tensix::device

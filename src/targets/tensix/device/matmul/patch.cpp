@@ -65,9 +65,9 @@ void store_sums(const Task& task, const MatMulPlan& plan, const Patch& patch) {
 void run_matmul(const Task& task) {
     const auto plan = task.get_plan<MatMulPlan>();
     switch (plan.way) {
-    case MatMulPlan::Way::Apart: return multiply_apart(task, plan);
-    case MatMulPlan::Way::Broadcast: return multiply_by_broadcast(task, plan);
-    case MatMulPlan::Way::Together: return multiply_together(task, plan);
+    case MatMulPlan::Way::Apart: multiply_apart(task, plan); break;
+    case MatMulPlan::Way::Broadcast: multiply_by_broadcast(task, plan); break;
+    case MatMulPlan::Way::Together: multiply_together(task, plan); break;
     }
 }
 

@@ -217,10 +217,10 @@ void pack_sums(const Product& product, uint32_t sums) {
 
 void stream_steps(uint32_t rows, uint32_t bands, uint32_t input_step, uint32_t weight_step, uint32_t steps) {
     switch (rows == 1 ? bands : 0) {
-    case 1: return stream_one_row<1>(input_step, weight_step, steps);
-    case 2: return stream_one_row<2>(input_step, weight_step, steps);
-    case 3: return stream_one_row<3>(input_step, weight_step, steps);
-    case 4: return stream_one_row<4>(input_step, weight_step, steps);
+    case 1: stream_one_row<1>(input_step, weight_step, steps); break;
+    case 2: stream_one_row<2>(input_step, weight_step, steps); break;
+    case 3: stream_one_row<3>(input_step, weight_step, steps); break;
+    case 4: stream_one_row<4>(input_step, weight_step, steps); break;
     default:
         for (uint32_t step = 0; step < steps; ++step) {
             run_step<true, true>({0, rows}, bands, true, 1, input_step + step, weight_step + step);
