@@ -198,7 +198,8 @@ AfterReset MockTarget::reset() {
     ++resets_;
     changed_.notify_all();
     if (!std::exchange(is_lost_, false)) {
-        return after;
+        // A hang that is played here never reaches the inner target.
+        return after == AfterReset::Needless ? AfterReset::MemoryKept : after;
     }
     ++wipes_;
     return AfterReset::MemoryLost;

@@ -72,7 +72,10 @@ Build attention(const AttentionProblem& problem) {
 
 /// The heads of a key are neighbours, as in a host's cache.
 void attend_to_a_cache(Workbench& bench) {
-    constexpr uint32_t kSize = 64, kKeys = 96, kHeads = 2, kTokens = 3;
+    constexpr uint32_t kSize = 64;
+    constexpr uint32_t kKeys = 96;
+    constexpr uint32_t kHeads = 2;
+    constexpr uint32_t kTokens = 3;
     const auto cache = [&] {
         View view = bench.view(bench.random(Type::F16, {kSize, kHeads, 2 * kKeys}));
         std::swap(view.stride[1], view.stride[2]);

@@ -60,7 +60,10 @@ public:
     void read(uint64_t offset, Bytes data) override { port_->read(offset, data); }
     void write(uint64_t offset, ConstBytes data) override { port_->write(offset, data); }
     [[nodiscard]] uint64_t cycles_per_turn() const override { return port_->cycles_per_turn(); }
-    bool is_in_reset() override { return looks_until_back != 0 && --looks_until_back != 0; }
+    bool is_in_reset() override {
+        looks_until_back -= looks_until_back != 0 ? 1 : 0;
+        return looks_until_back != 0;
+    }
 
     int control(uint32_t request, void* argument) override {
         if (request == kmd::Lock::kRequest && has_rival) {
@@ -414,13 +417,15 @@ TEST(TensixRecovery, OnWormholeAWriteOfPartOfAWordWaitsForTheRunButNotForeverIfT
     auto write = std::async(std::launch::async, [&] { memory->write(4, noise(6)); });
     EXPECT_EQ(write.wait_for(200ms), std::future_status::timeout);
     EXPECT_EQ(target->progress(), target->progress());  // as the watchdog asks
-    EXPECT_EQ(target->reset(), AfterReset::MemoryLost);
+    EXPECT_EQ((*target).reset(), AfterReset::MemoryLost);
     write.get();
     EXPECT_EQ(outcome.get().cause, "the card was reset");
 }
 
 TEST(TensixFirmware, TheRegistersThatTheVendorsSimulatorRefusesAreClearedEverywhereElse) {
-    constexpr uint64_t kCores = 2, kRegisters = 12, kInstructionsForEach = 5;
+    constexpr uint64_t kCores = 2;
+    constexpr uint64_t kRegisters = 12;
+    constexpr uint64_t kInstructionsForEach = 5;
     for (const Model model : {Model::P150, Model::N150}) {
         const auto instructions_of_boot = [&](std::string_view transport) {
             return SilentCard({.card = model, .lines = 2}, transport).simulator->counters().instructions;
