@@ -90,8 +90,8 @@ npu::tensix::SimulationOptions small_card(Card card) {
     return {.simulator = {.card = card}, .card = {.columns = kSmallGrid.columns, .rows = kSmallGrid.rows}};
 }
 
-std::shared_ptr<Device> open_device(const npu::tensix::SimulationOptions& options) {
-    return std::make_shared<Device>(npu::tensix::simulate(options).target, Settings{});
+std::shared_ptr<Device> open_device(const npu::tensix::SimulationOptions& options, const Settings& settings) {
+    return std::make_shared<Device>(npu::tensix::simulate(options).target, settings);
 }
 
 const std::shared_ptr<Device>& shared_card(Card card) {

@@ -33,7 +33,7 @@ class Kernel : public testing::TestWithParam<Case> {};
 inline constexpr npu::tensix::GridSize kSmallGrid = {3, 2};
 npu::tensix::SimulationOptions small_card(Card card);
 
-std::shared_ptr<Device> open_device(const npu::tensix::SimulationOptions& options);
+std::shared_ptr<Device> open_device(const npu::tensix::SimulationOptions& options, const Settings& settings = {});
 
 /// One of each chip, for all tests.
 const std::shared_ptr<Device>& shared_card(Card card);

@@ -12,8 +12,13 @@ bool runs(Card card, std::optional<Wait> without) {
     npu::tensix::SimulationOptions options = small_card(card);
     options.simulator.seed = 1;
     options.card.without = without;
+    Settings settings;
+    if (without == Wait::Order) {  // the cores then run nothing forever, which is no hazard, and the watchdog ends it
+        settings.timeout = std::chrono::milliseconds(300);
+        settings.timeout_is_set = true;
+    }
     try {
-        Workbench bench(open_device(options));
+        Workbench bench(open_device(options, settings));
         add_attention(bench, {.tokens = 2, .keys = 32, .heads = 2});
         product(Type::F16, {288, 96}, {288, 1})(bench);
         product(Type::F16, {416, 272}, {416, 150})(bench);

@@ -27,7 +27,7 @@ void deliver(uint64_t address, uint32_t bytes) {
 void run_errands() {
     volatile Control& shared = control();
     for (uint32_t turn = 1;; ++turn) {
-        wait_for_count<Wait::Flag>(shared.errand.number, turn);
+        wait_for_count<Wait::Order>(shared.errand.number, turn);
         deliver(shared.errand.address, shared.errand.bytes);
         shared.receipt.value = turn;
         settle(shared.receipt.value);

@@ -80,7 +80,7 @@ void run_program(Block block) {
 
 void direct(uint32_t turn) {
     volatile Control& shared = control();
-    wait_for_count<Wait::Flag>(shared.launch.number, turn);
+    wait_for_count<Wait::Order>(shared.launch.number, turn);
     const uint64_t start = wall_clock();
     const Block block = {shared.launch.tasks, shared.launch.task_count};
     block.fetch();
@@ -104,7 +104,7 @@ void direct(uint32_t turn) {
 
 void follow(uint32_t turn) {
     volatile Launch& announcement = control().announcement;
-    wait_for_count<Wait::Flag>(announcement.number, turn);
+    wait_for_count<Wait::Order>(announcement.number, turn);
     run_program({announcement.tasks, announcement.task_count});
 }
 

@@ -19,8 +19,9 @@ enum class Wait : uint32_t {
     NocReads,
     NocWrites,
     Barrier,
-    Flag,  // for a count that another RISC-V raises
-    Crew,  // for a fork or a join
+    Flag,   // for a count that another RISC-V raises
+    Order,  // for the host's next launch or errand
+    Crew,   // for a fork or a join
 };
 inline constexpr uint32_t kWaitKinds = static_cast<uint32_t>(Wait::Crew) + 1;
 
