@@ -1,6 +1,7 @@
 // A coprocessor and its L1, with the instructions that set it up, for either chip.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <initializer_list>
 #include <vector>
@@ -120,7 +121,7 @@ public:
 
     template <class T>
     void put(uint32_t address, const std::vector<T>& values) {
-        std::memcpy(l1.bytes() + address, values.data(), values.size() * sizeof(T));
+        std::copy_n(reinterpret_cast<const uint8_t*>(values.data()), values.size() * sizeof(T), l1.bytes() + address);
     }
 
     /// Waits for every unit, and packs the first `rows` of Dst, a multiple of four.
