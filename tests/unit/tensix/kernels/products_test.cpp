@@ -38,6 +38,7 @@ Build gated_product(Type type, uint32_t depth, uint32_t columns, uint32_t rows, 
 struct ProductCase {
     Case of;
     Way way;
+    bool has_long_chunks = false;
 };
 
 std::vector<ProductCase> product_cases() {
@@ -62,6 +63,7 @@ std::vector<ProductCase> product_cases() {
         {{"finished_for_many_inputs", finished_product(Type::F16, 416, 272, 130), 2 * kMultiplied}, Way::Together},
         {{"weights_that_stay_for_the_next_pass", product(Type::F16, {832, 256}, {832, 400}), kMultiplied},
          Way::Together},
+        {{"weights_too_deep_to_stay", product(Type::F16, {4128, 256}, {4128, 130}), kMultiplied}, Way::Together, true},
         {{"gated_for_many_inputs", gated_product(Type::F16, 288, 272, 130), 4 * kMultiplied}, Way::Together},
     };
 }
@@ -112,8 +114,8 @@ std::vector<Case> all_cases() {
 
 NPU_TENSIX_CASES(Products, all_cases());
 
-/// Of the last task, with the weights as a card would hold them.
-Way way_of(const Build& build) {
+/// Of the first task, with the weights as a card would hold them.
+MatMulPlan plan_of(const Build& build) {
     Workbench bench(reference_device());
     build(bench);
     std::vector<npu::tensix::Operand> operands;
@@ -129,12 +131,14 @@ Way way_of(const Build& build) {
         operands.push_back(operand);
     }
     const auto tasks = npu::tensix::plan_program({&bench.draft.steps.back().command, 1}, operands, kSmallGrid, 0).tasks;
-    return tasks.front().get_plan<MatMulPlan>().way;
+    return tasks.front().get_plan<MatMulPlan>();
 }
 
 TEST(TensixProducts, TakeTheWaysThatTheirCasesAreFor) {
     for (const ProductCase& each : product_cases()) {
-        EXPECT_EQ(way_of(each.of.build), each.way) << each.of.name;
+        const MatMulPlan plan = plan_of(each.of.build);
+        EXPECT_EQ(plan.way, each.way) << each.of.name;
+        EXPECT_EQ(plan.way == Way::Together && plan.depth > kLargestBlock, each.has_long_chunks) << each.of.name;
     }
 }
 
