@@ -285,10 +285,6 @@ void copy(uint32_t to, uint32_t from, uint32_t bytes) {
     write_to_core(channel().own_tile, to, from, bytes);
 }
 
-void send(uint32_t column, uint32_t row, uint32_t to, uint32_t from, uint32_t bytes) {
-    write_to_core(tile_of(column, row), to, from, bytes);
-}
-
 void multicast(const Rectangle& cores, uint32_t address, uint32_t bytes) {
     const Audience audience = audience_of(cores);
     if (audience.receivers == 0) {

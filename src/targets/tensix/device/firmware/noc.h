@@ -35,8 +35,6 @@ void wait_for_reads(uint32_t tag = 0);
 void write(uint64_t to, uint32_t from, uint32_t bytes);
 /// Within this core's L1. It counts as a write.
 void copy(uint32_t to, uint32_t from, uint32_t bytes);
-/// To the L1 of any core. It counts as a write.
-void send(uint32_t column, uint32_t row, uint32_t to, uint32_t from, uint32_t bytes);
 /// To the same address on the other cores of a rectangle, which need not hold the sender. It counts as a write.
 /// Unless it stays in the sender's row or column, no other core may send such a one on that NoC meanwhile, or a
 /// Blackhole can hang. Among leaders that leaves core 0, which shares blocks of tasks in this way.

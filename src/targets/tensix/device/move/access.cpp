@@ -21,7 +21,7 @@ NPU_INLINE void for_each_stripe(const Operand& operand, Block block, LocalRows l
     const uint64_t skipped = blocks_in(operand.type, block.first) * operand.stride[0];
     for (uint32_t done = 0; done < block.rows;) {
         const RowPlace place(operand, block.first_row + done);
-        const uint32_t rows = least(block.rows - done, operand.shape[1] - place.i1);
+        const uint32_t rows = lesser(block.rows - done, operand.shape[1] - place.i1);
         body(Stripe{operand.offset_of(place.i1, place.i2, place.i3) + skipped,
                     rows,
                     blocks_in(operand.type, block.count),
@@ -49,14 +49,14 @@ void load_transposed(const Operand& from, const Stripe& stripe) {
     constexpr uint32_t kMostRows = 128;
     const uint32_t size = traits(from.type).bytes;
     for (uint32_t row = 0; row < stripe.rows; row += kMostRows) {
-        const uint32_t rows = least(kMostRows, stripe.rows - row);
+        const uint32_t rows = lesser(kMostRows, stripe.rows - row);
         const uint32_t slot_bytes = round_up(rows * size, noc::kReadAlignment) + noc::kReadAlignment;
         const uint32_t slots = kBouncePartBytes / slot_bytes;
         const auto offset_of = [&](uint32_t column) {
             return stripe.offset + uint64_t{row} * size + column * from.stride[0];
         };
         for (uint32_t first = 0; first < stripe.blocks; first += slots) {
-            const uint32_t end = least(first + slots, stripe.blocks);
+            const uint32_t end = lesser(first + slots, stripe.blocks);
             const auto slot_of = [&](uint32_t column) {
                 return kTransposingArea + (column - first) * slot_bytes +
                        static_cast<uint32_t>(from.address + offset_of(column)) % noc::kReadAlignment;
@@ -79,11 +79,11 @@ NPU_INLINE void for_each_part(Type type, Block block, LocalRows floats, Body bod
     constexpr uint32_t kMostColumns = kBouncePartBytes / sizeof(uint32_t);
     static_assert(kMostColumns % kLargestBlock == 0);
     for (uint32_t first = 0; first < block.count; first += kMostColumns) {
-        const uint32_t count = least(kMostColumns, block.count - first);
+        const uint32_t count = lesser(kMostColumns, block.count - first);
         const uint32_t pitch = round_up(bytes_of(type, count), noc::kReadAlignment);
         const uint32_t most_rows = kBouncePartBytes / pitch;
         for (uint32_t row = 0; row < block.rows; row += most_rows) {
-            body(Block{block.first_row + row, least(most_rows, block.rows - row), block.first + first, count},
+            body(Block{block.first_row + row, lesser(most_rows, block.rows - row), block.first + first, count},
                  LocalRows{kConvertingArea, pitch},
                  LocalRows{floats.address + row * floats.pitch + bytes_of(Type::F32, first), floats.pitch});
         }
@@ -151,11 +151,6 @@ void store_rows(const float* from, uint32_t pitch, const Operand& to, Block bloc
 void load_bytes(const Operand& from, uint64_t offset, void* to, uint32_t bytes) {
     start_loading_bytes(from, offset, address_of(to), bytes);
     finish_loading();
-}
-
-void store_bytes(const void* from, const Operand& to, uint64_t offset, uint32_t bytes) {
-    start_storing_bytes(address_of(from), to, offset, bytes);
-    finish_storing();
 }
 
 int64_t load_index(const Operand& from, uint32_t i0, uint32_t i1, uint32_t i2) {

@@ -37,7 +37,6 @@ void store_raw_rows(const void* from, uint32_t pitch, const Operand& to, Block b
 
 /// `offset` counts from the operand's first byte, as its strides do.
 void load_bytes(const Operand& from, uint64_t offset, void* to, uint32_t bytes);
-void store_bytes(const void* from, const Operand& to, uint64_t offset, uint32_t bytes);
 
 /// An element of an I32 or I64 operand. It costs a whole trip to DRAM, so take many with `load_raw_rows`.
 int64_t load_index(const Operand& from, uint32_t i0, uint32_t i1 = 0, uint32_t i2 = 0);

@@ -40,7 +40,7 @@ private:
 };
 
 uint32_t clip(int64_t value, uint32_t most) {
-    return value < 0 ? 0 : static_cast<uint32_t>(least<int64_t>(value, most));
+    return value < 0 ? 0 : static_cast<uint32_t>(lesser<int64_t>(value, most));
 }
 
 /// Reads `span` pixels of each line into `to`, one line after the other, with zeros for the padding.

@@ -10,7 +10,7 @@ const uint64_t* find_rows(const Operand& rows, Block tile, const Operand& indice
     constexpr uint32_t kIndices = kSpareTile + kMostTileRows * sizeof(uint64_t);
     for (uint32_t done = 0; done < tile.rows;) {
         const RowPlace place(rows, tile.first_row + done);
-        const uint32_t count = least(tile.rows - done, rows.shape[1] - place.i1);
+        const uint32_t count = lesser(tile.rows - done, rows.shape[1] - place.i1);
         const uint64_t line = indices.offset_of(place.i2 % indices.shape[1], place.i3 % indices.shape[2], 0);
         start_loading_blocks(indices, line + place.i1 * indices.stride[0], kIndices + bytes_of(indices.type, done),
                              count);

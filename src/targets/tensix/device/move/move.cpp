@@ -42,8 +42,8 @@ void run_move(const Task& task) {
     for (uint32_t number = core().index; number < tiles; number += task.workers) {
         const uint32_t first = number % across * plan.columns;
         const uint32_t row = number / across % down * plan.rows;
-        const Block tile = {number / across / down * plan.run + row, least(plan.rows, plan.run - row), first,
-                            least(plan.columns, whole.shape[0] - first)};
+        const Block tile = {number / across / down * plan.run + row, lesser(plan.rows, plan.run - row), first,
+                            lesser(plan.columns, whole.shape[0] - first)};
         switch (task.op) {
         case Op::Fill: store_raw_rows(at<void>(kRawTile), 0, task.destination, tile); break;
         case Op::GetRows: get_rows(task, tile); break;

@@ -54,7 +54,7 @@ void read(uint64_t from, uint32_t to, uint32_t bytes) {
         return;
     }
     for (uint32_t done = 0; done < bytes; done += kLargestSlot) {
-        const uint32_t part = least(kLargestSlot, bytes - done);
+        const uint32_t part = lesser(kLargestSlot, bytes - done);
         if (detours == kMostDetours || !has_slot_for(part)) {
             finish_loading();
         }
@@ -70,7 +70,7 @@ void write(uint64_t to, uint32_t from, uint32_t bytes) {
         return;
     }
     for (uint32_t done = 0; done < bytes; done += kLargestSlot) {
-        const uint32_t part = least(kLargestSlot, bytes - done);
+        const uint32_t part = lesser(kLargestSlot, bytes - done);
         if (!has_slot_for(part)) {
             finish_storing();
         }
@@ -93,7 +93,7 @@ void move_tiled(Move move, const Tiling& tiling, uint64_t offset, uint32_t l1, u
         const uint64_t first_face =
             tiling.begin + uint64_t{row - row % kFaceSide} * tiling.pitch + uint64_t{row % kFaceSide} * kFaceRowBytes;
         for (; face < faces && bytes != 0; ++face, skipped = 0) {
-            const uint32_t part = least(kFaceRowBytes - skipped, bytes);
+            const uint32_t part = lesser(kFaceRowBytes - skipped, bytes);
             move(first_face + (face * kFaceBytes + skipped), l1, part);
             l1 += part;
             bytes -= part;
@@ -109,7 +109,7 @@ void move_bytes(Move move, const Operand& operand, uint64_t offset, uint32_t l1,
         return;
     }
     const uint32_t before = address < tiling.begin ? static_cast<uint32_t>(tiling.begin - address) : 0;
-    const auto until = static_cast<uint32_t>(least<uint64_t>(bytes, tiling.end() - address));
+    const auto until = static_cast<uint32_t>(lesser<uint64_t>(bytes, tiling.end() - address));
     if (before != 0) {
         move(address, l1, before);
     }
@@ -142,10 +142,6 @@ void copy_strided(uint32_t size, uint32_t from, uint32_t from_step, uint32_t to,
 
 void start_loading_bytes(const Operand& from, uint64_t offset, uint32_t to, uint32_t bytes) {
     move_bytes(read, from, offset, to, bytes);
-}
-
-void start_storing_bytes(uint32_t from, const Operand& to, uint64_t offset, uint32_t bytes) {
-    move_bytes(write, to, offset, from, bytes);
 }
 
 void start_loading_blocks(const Operand& from, uint64_t offset, uint32_t to, uint32_t blocks) {

@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "kernels/math/vector.h"
 #include "targets/tensix/device/move/access.h"
 
 namespace npu::tensix::device {
@@ -17,7 +18,6 @@ inline constexpr uint32_t kConvertingArea = kTransposingArea + kBouncePartBytes;
 // `offset` counts from the operand's first byte. The other address is in L1.
 
 void start_loading_bytes(const Operand& from, uint64_t offset, uint32_t to, uint32_t bytes);
-void start_storing_bytes(uint32_t from, const Operand& to, uint64_t offset, uint32_t bytes);
 
 /// Blocks of the operand's type along its dimension 0, which are dense in L1.
 void start_loading_blocks(const Operand& from, uint64_t offset, uint32_t to, uint32_t blocks);
@@ -40,10 +40,7 @@ NPU_INLINE uint32_t bytes_of(Type type, uint32_t elements) {
     return blocks_in(type, elements) * traits(type).bytes;
 }
 
-template <class T>
-NPU_INLINE constexpr T least(T a, T b) {
-    return a < b ? a : b;
-}
+using kernels::lesser;
 
 /// Copies `count` elements within L1. The steps are in bytes.
 template <class Element>

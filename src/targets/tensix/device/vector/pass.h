@@ -1,6 +1,7 @@
 // Issues assembled code to the vector unit: once, or for each group of a stretch of Dst.
 #pragma once
 
+#include "kernels/math/vector.h"
 #include "program/sizes.h"
 #include "targets/tensix/device/isa/dst.h"
 #include "targets/tensix/device/vector/code.h"
@@ -102,8 +103,6 @@ NPU_INLINE void set(Register to, float value) {
     set_bits(to, bits_of(value));
 }
 
-NPU_INLINE constexpr uint32_t lesser(uint32_t a, uint32_t b) {
-    return a < b ? a : b;
-}
+using kernels::lesser;
 
 }  // namespace npu::tensix::device::vector
