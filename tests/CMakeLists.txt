@@ -60,6 +60,7 @@ endif()
 if(NPU_HAS_HEXAGON)
   add_subdirectory(unit/hexagon)
 endif()
+add_subdirectory(unit/ethosu)
 
 npu_test(conformance
   conformance/fault_test.cpp conformance/fixture.cpp conformance/lifetime_test.cpp conformance/memory_test.cpp

@@ -116,6 +116,11 @@ bool set_tenstorrent_card(Settings& settings, std::string_view value) {
     return is_one_of(settings.tenstorrent_card, kTenstorrentCards);
 }
 
+bool set_ethosu_chip(Settings& settings, std::string_view value) {
+    settings.ethosu_chip = to_lower(trim(value));
+    return is_one_of(settings.ethosu_chip, kEthosuChips);
+}
+
 bool set_tenstorrent_harvested(Settings& settings, std::string_view value) {
     constexpr uint32_t kMostLines = 14;
     uint32_t& lines = settings.tenstorrent_harvested.emplace(0);
@@ -190,6 +195,13 @@ constexpr auto kDeclarations = std::to_array<SettingDeclaration>({
      set_number<&Settings::tenstorrent_seed, 0, UINT32_MAX>},
     {"GGML_NPU_TT_TIMING", "0, 1", "0", "Runs the timing model of TT0@sim.", set_switch<&Settings::tenstorrent_timing>},
     {"GGML_NPU_TTSIM", "a file", "none", "The vendor's libttsim.so, for TT0@ttsim.", set_text<&Settings::ttsim>},
+    {"GGML_NPU_ETHOSU_SOCKET", "a file", "/run/ggml-npu/ethosu.sock",
+     "Where npuctl serve listens, for ETHOSU0@server and the preload library.", set_text<&Settings::ethosu_socket>},
+    {"GGML_NPU_ETHOSU_CHIP", kEthosuChips, "u65-256", "The NPU that ETHOSU0@sim plays.", set_ethosu_chip},
+    {"GGML_NPU_ETHOSU_SRAM_KB", "0 to 16384", "2048", "Its SRAM, in KiB. Linux gives an i.MX93's NPU 96.",
+     set_number<&Settings::ethosu_sram_kibibytes, 0, 16384>},
+    {"GGML_NPU_CACHE", "a folder, or off", "ggml-npu in XDG_CACHE_HOME or ~/.cache",
+     "Where weights that were encoded for an Ethos-U are kept.", set_text<&Settings::cache_folder>},
 });
 
 void report_unknown(std::string_view name) {

@@ -15,6 +15,7 @@ namespace npu {
 
 inline constexpr uint32_t kMostHexagonSessions = 16;
 inline constexpr std::string_view kTenstorrentCards = "p100a, p150, n150, n300, grayskull, unknown";
+inline constexpr std::string_view kEthosuChips = "u65-256, u65-512";
 
 struct HexagonDevices {
     std::vector<std::pair<uint32_t, std::optional<uint32_t>>> names;  // the numbers before and after the colon
@@ -56,6 +57,11 @@ struct Settings {
     uint32_t tenstorrent_seed = 0;
     bool tenstorrent_timing = false;
     std::string ttsim;
+
+    std::string ethosu_socket = "/run/ggml-npu/ethosu.sock";
+    std::string ethosu_chip = "u65-256";
+    uint32_t ethosu_sram_kibibytes = 2048;
+    std::string cache_folder;  // empty for the user's own, and "off" for none
 };
 
 struct SettingDeclaration {

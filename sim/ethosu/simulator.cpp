@@ -1,0 +1,2 @@
+// The model behind its public header.
+#include "sim/ethosu/simulator.h"

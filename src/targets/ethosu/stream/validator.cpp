@@ -1,0 +1,2 @@
+// Walks a stream, and adds up what its operations reach.
+#include "targets/ethosu/stream/validator.h"
