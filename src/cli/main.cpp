@@ -1,10 +1,39 @@
-// npuctl: shows what the plugin would offer a host, and tests it.
+// npuctl: shows what the plugin would offer a host, tests it, and runs the commands of targets and frontends.
 #include <CLI/CLI.hpp>
 #include <iostream>
 
 #include "cli/commands.h"
 #include "cli/selftest.h"
 #include "runtime/error.h"
+#include "runtime/subcommand.h"
+#include "runtime/text.h"
+
+namespace {
+
+void declare(CLI::App& command, const npu::Parameter& parameter, npu::Arguments& arguments) {
+    using Kind = npu::Parameter::Kind;
+    CLI::Option* const option = parameter.kind == Kind::Flag
+                                    ? command.add_flag(parameter.name, parameter.help)->disable_flag_override()
+                                    : command.add_option(parameter.name, CLI::callback_t(), parameter.help);
+    option->required(parameter.kind == Kind::Positional)->type_name(parameter.value_name);
+    if (parameter.kind == Kind::Repeated) {
+        option->take_all();
+    }
+    option->each([&](const std::string& value) { arguments.add(parameter.name, value); });
+}
+
+/// As in "a, b and c".
+std::string command_names(const CLI::App& app) {
+    std::vector<std::string> names;
+    for (const CLI::App* command : app.get_subcommands({})) {
+        names.push_back(command->get_name());
+    }
+    const std::string last = names.back();
+    names.pop_back();
+    return fmt::format("{} and {}", npu::join(names), last);
+}
+
+}  // namespace
 
 int main(int argc, char** argv) try {
     CLI::App app("Shows the devices and settings of ggml-npu, and tests the devices.", "npuctl");
@@ -19,22 +48,39 @@ int main(int argc, char** argv) try {
     for (CLI::App* command : {devices, settings, selftest}) {
         command->add_flag("--json", as_json, "Print JSON");
     }
+    const std::vector<npu::Subcommand> registered = npu::registered_subcommands();
+    npu::Arguments arguments;
+    for (const npu::Subcommand& subcommand : registered) {
+        CLI::App* const command = app.add_subcommand(subcommand.name, subcommand.summary);
+        for (const npu::Parameter& parameter : subcommand.parameters) {
+            declare(*command, parameter, arguments);
+        }
+    }
     try {
         app.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
         // CLI11 would only say that a command is missing.
         if (app.get_subcommands().empty() && error.get_exit_code() != 0) {
-            npu::report(fmt::format("{}; the commands are devices, settings and selftest",
-                                    argc > 1 ? fmt::format("unknown command '{}'", argv[1]) : "name a command"));
+            npu::report(fmt::format("{}; the commands are {}",
+                                    argc > 1 ? fmt::format("unknown command '{}'", argv[1]) : "name a command",
+                                    command_names(app)));
             return 2;
         }
         return app.exit(error) == 0 ? 0 : 2;
+    }
+    for (const npu::Subcommand& subcommand : registered) {
+        if (app.got_subcommand(subcommand.name)) {
+            return subcommand.run(arguments);
+        }
     }
     if (selftest->parsed()) {
         return npu::cli::self_test(names, as_json);
     }
     std::cout << (devices->parsed() ? npu::cli::list_devices(as_json) : npu::cli::list_settings(as_json)) << std::flush;
     return std::cout ? 0 : 1;
+} catch (const npu::UsageError& error) {
+    npu::report(error.what());
+    return 2;
 } catch (const std::exception& error) {
     npu::report(error.what());
     return 1;

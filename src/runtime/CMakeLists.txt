@@ -1,5 +1,5 @@
 add_library(npu-runtime OBJECT
-  device.cpp error.cpp registry.cpp settings.cpp stats.cpp stats_file.cpp system.cpp text.cpp trace.cpp
+  device.cpp error.cpp registry.cpp settings.cpp stats.cpp stats_file.cpp subcommand.cpp system.cpp text.cpp trace.cpp
   compiler/barriers.cpp compiler/cache.cpp compiler/fusion.cpp compiler/program.cpp compiler/validator.cpp
   compiler/rules/copies.cpp compiler/rules/images.cpp compiler/rules/products.cpp compiler/rules/recurrences.cpp
   compiler/rules/rows.cpp compiler/rules/streams.cpp
