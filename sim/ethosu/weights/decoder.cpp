@@ -176,7 +176,7 @@ public:
         weights_.reserve(std::min<uint64_t>(most, stream.size() * 8));
     }
 
-    std::vector<int16_t> decode() && {
+    std::vector<int16_t> decode(const Poll& poll) && {
         // The padding after an end mark reads as more end marks.
         while (has_palette_ || !bits_.is_at_end()) {
             const uint32_t run_bits = bits_.field(3);  // ZDIV
@@ -187,6 +187,7 @@ public:
                 read_header(run_bits);
                 read_chunks();
                 expand();
+                poll();
             }
             bits_.check();
         }
@@ -290,8 +291,8 @@ private:
 
 }  // namespace
 
-std::vector<int16_t> decode_weights(std::span<const std::byte> stream, uint64_t most) {
-    return Decoder(stream, most).decode();
+std::vector<int16_t> decode_weights(std::span<const std::byte> stream, uint64_t most, const Poll& poll) {
+    return Decoder(stream, most).decode(poll);
 }
 
 }  // namespace npu::sim::ethosu

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <stdexcept>
 #include <vector>
@@ -15,8 +16,12 @@ public:
     using std::runtime_error::runtime_error;
 };
 
+/// Is called every millisecond or so, and may throw to abandon the work.
+using Poll = std::function<void()>;
+
 /// The weights in the stream's order, each from -255 to 255. Any bytes are safe: time is linear in the input and the
 /// output, and a stream of more than `most` weights is a WeightError.
-[[nodiscard]] std::vector<int16_t> decode_weights(std::span<const std::byte> stream, uint64_t most);
+[[nodiscard]] std::vector<int16_t> decode_weights(
+    std::span<const std::byte> stream, uint64_t most, const Poll& poll = [] {});
 
 }  // namespace npu::sim::ethosu

@@ -85,7 +85,7 @@ public:
     Dealer(const WeightShape& shape, uint32_t core, const int16_t* stream, int16_t* dense)
         : shape_(shape), core_(core), next_(stream), dense_(dense) {}
 
-    void deal() {
+    void deal(const Poll& poll) {
         const uint32_t outputs = share(shape_, core_, shape_.ofm_depth);
         const uint32_t output_step = share(shape_, core_, shape_.ofm_block_depth);
         const auto inputs = static_cast<uint32_t>(padded_ifm_depth(shape_));
@@ -93,6 +93,7 @@ public:
         const std::vector<std::vector<uint64_t>> parts = sub_kernels(shape_);
         for (uint32_t output = 0; output < outputs; output += output_step) {
             for (uint32_t input = 0; input < inputs; input += input_step) {
+                poll();
                 for (const std::vector<uint64_t>& positions : parts) {
                     deal_block({output, std::min(output + output_step, outputs)},
                                {input, std::min(input + input_step, inputs)}, positions);
@@ -169,19 +170,19 @@ uint64_t WeightShape::stream_count(uint32_t core) const {
     return saturated_product(positions, padded_outputs, padded_ifm_depth(*this));
 }
 
-void read_weights(const WeightShape& shape, uint32_t core, std::span<const std::byte> stream,
-                  std::span<int16_t> dense) {
+void read_weights(const WeightShape& shape, uint32_t core, std::span<const std::byte> stream, std::span<int16_t> dense,
+                  const Poll& poll) {
     if (dense.size() != shape.dense_count()) {
         throw WeightError("the array for the weights has the wrong size");
     }
     const uint64_t count = shape.stream_count(core);
-    const std::vector<int16_t> weights = decode_weights(stream, count);
+    const std::vector<int16_t> weights = decode_weights(stream, count, poll);
     if (weights.size() != count) {
         throw WeightError("the weight stream has " + std::to_string(weights.size()) +
                           " weights, and this operation needs " + std::to_string(count));
     }
     if (count != 0) {
-        Dealer(shape, core, weights.data(), dense.data()).deal();
+        Dealer(shape, core, weights.data(), dense.data()).deal(poll);
     }
 }
 

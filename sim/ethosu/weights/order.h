@@ -34,6 +34,8 @@ struct WeightShape {
 
 /// Decodes one core's stream, and writes that core's channels of `dense`, which has `dense_count()` elements.
 /// Throws WeightError unless the stream holds exactly `stream_count(core)` weights, with zeros as the padding.
-void read_weights(const WeightShape& shape, uint32_t core, std::span<const std::byte> stream, std::span<int16_t> dense);
+void read_weights(
+    const WeightShape& shape, uint32_t core, std::span<const std::byte> stream, std::span<int16_t> dense,
+    const Poll& poll = [] {});
 
 }  // namespace npu::sim::ethosu
