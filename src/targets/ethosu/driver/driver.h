@@ -12,7 +12,9 @@
 
 namespace npu::ethosu {
 
+namespace driver {
 class Scheduler;
+}  // namespace driver
 
 /// One client's buffers, streams and jobs. Pointers in an ioctl's argument are this process's. BO_WAIT returns 0 after
 /// a job that failed, as Linux's does, but then `reason` says why the last job to write that buffer failed.
@@ -40,7 +42,7 @@ public:
     [[nodiscard]] std::unique_ptr<DriverFile> open() const;
 
 private:
-    std::shared_ptr<Scheduler> scheduler_;
+    std::shared_ptr<driver::Scheduler> scheduler_;
 };
 
 }  // namespace npu::ethosu

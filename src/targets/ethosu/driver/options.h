@@ -16,9 +16,12 @@ struct DriverOptions {
 
     // For each open file. What a job still uses counts, even after its handle was closed.
     uint64_t most_bytes = uint64_t{4} << 30;  // in buffers and streams
-    uint32_t most_buffers = 2048;             // each takes one of the process's file descriptors
+    uint32_t most_buffers = 2048;             // each may take a file descriptor
     uint32_t most_handles = 32768;            // of buffers and streams
     uint32_t most_jobs = 1024;                // that have not ended
+
+    /// Without this `DriverFile::share` fails, and buffers take none of the process's file descriptors.
+    bool shares_buffers = true;
 };
 
 }  // namespace npu::ethosu
