@@ -2,13 +2,17 @@
 #pragma once
 
 #include <array>
+#include <atomic>
+#include <chrono>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "runtime/registry.h"
 #include "targets/ethosu/client/port.h"
+#include "targets/ethosu/driver/abi.h"
 #include "targets/ethosu/stream/validator.h"
 
 namespace npu::ethosu {
@@ -42,6 +46,8 @@ public:
     [[nodiscard]] uint32_t handle() const { return handle_.number(); }
 
 private:
+    friend class Client;
+    const Client* client_;
     Handle handle_;
     Bytes bytes_;
 };
@@ -57,6 +63,7 @@ public:
 
 private:
     friend class Client;
+    const Client* client_;
     Footprint footprint_;
     uint32_t proof_region_;
     Handle handle_;
@@ -65,9 +72,13 @@ private:
 /// Those that the stream does not use are ignored. If it uses `kSramRegion` and that is null, it gets the SRAM.
 using Regions = std::array<const SharedBuffer*, kRegions>;
 
+/// Drivers end a job that hangs, so this only has to outlast a queue of other clients' jobs.
+inline constexpr std::chrono::minutes kJobPatience{10};
+
+/// Any thread may use it. `patience` bounds the wait for one job.
 class Client {
 public:
-    Client(std::unique_ptr<Port> port, std::string name);
+    Client(std::unique_ptr<Port> port, std::string name, std::chrono::milliseconds patience = kJobPatience);
     Client(const Client&) = delete;
     Client& operator=(const Client&) = delete;
     ~Client();
@@ -83,10 +94,23 @@ private:
     friend class SharedBuffer;
     friend class Stream;
 
+    void control(unsigned long request, void* argument, std::string_view purpose);
+    uint32_t create_buffer(uint64_t size);
+    uint32_t create_stream(ConstBytes commands);
+    [[nodiscard]] abi::Job job_for(const Stream& stream, const Regions& regions) const;
+    bool try_to_run(const Stream& stream, const Regions& regions);
+    void run_in_larger_buffers(const Stream& stream, const Regions& regions);
+    std::unique_ptr<SharedBuffer> take_proof_buffer();
+
     std::unique_ptr<Port> port_;
     std::string name_;
+    std::chrono::milliseconds patience_;
     Chip chip_;
     uint32_t sram_bytes_ = 0;
+
+    std::atomic<uint64_t> jobs_ = 0;
+    std::mutex mutex_;
+    std::vector<std::unique_ptr<SharedBuffer>> idle_proof_buffers_;
 };
 
 /// Those that Linux's driver offers.
