@@ -230,13 +230,24 @@ inline constexpr Field kRegion{0, 3};
 inline constexpr Field kDmaInternal{8, 1};
 inline constexpr Field kDmaMode{9, 2};  // the U85 has it only in the source's register, for both sides
 
-inline constexpr Field kAccumulator{0, 2};  // ACC_FORMAT: u65::Accumulator or u85::Accumulator
-inline constexpr Field kFunction{0, 5};     // ACTIVATION: u65::Function or u85::Function
-inline constexpr Field kShift{0, 6};        // OFM_SCALE and OPA_SCALE
+inline constexpr Field kPoolMode{0, 3};         // OP_POOL
+inline constexpr Field kElementwiseMode{0, 6};  // OP_ELEMENTWISE
+inline constexpr Field kAccumulator{0, 2};      // ACC_FORMAT: u65::Accumulator or u85::Accumulator
+inline constexpr Field kFunction{0, 5};         // ACTIVATION: u65::Function or u85::Function
+inline constexpr Field kShift{0, 6};            // OFM_SCALE and OPA_SCALE
 
 }  // namespace field
 
+/// Both chips keep look-up tables in this many bytes, in slots of 256.
+inline constexpr uint32_t kTableBytes = 2048;
+inline constexpr uint32_t kTableSlotBytes = 256;
+
 namespace u65 {
+
+/// A core's SHRAM, which ends with the tables. From Vela's architecture_features.py.
+inline constexpr uint32_t kShramBanks = 48;
+inline constexpr uint32_t kBankBytes = 1024;
+inline constexpr uint32_t kTablesOffset = kShramBanks * kBankBytes - kTableBytes;
 
 enum class Accumulator : uint8_t { Int32, Int40, Float16 };
 enum class Rounding : uint8_t { Double, Truncate, Natural };
@@ -287,6 +298,13 @@ inline constexpr Field kDmaIndexed{11, 1};       // the DMA's two regions
 inline constexpr Field kDoubleRounding{6, 5};    // every *_SCALE
 inline constexpr Field kOfmRounding{13, 3};      // OFM_SCALE
 inline constexpr Field kIfmRounding{13, 1};      // IFM_SCALE and IFM2_SCALE
+
+// RESIZE_?_STEP: how far the input moves for one output and for a block of them. The parts are in the payload.
+inline constexpr Field kStepWhole{0, 4};
+inline constexpr Field kBlockStepWhole{4, 11};
+inline constexpr Field kStepPart{0, 11};
+inline constexpr Field kBlockStepPart{16, 11};
+inline constexpr uint32_t kResizeOffsetBits = 12;  // signed
 
 }  // namespace u85
 
