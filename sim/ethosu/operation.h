@@ -112,6 +112,9 @@ struct Operation {
     uint32_t block_dependency = 0;
 
     [[nodiscard]] bool has_weights() const { return kind == Kind::Convolution || kind == Kind::Depthwise; }
+    [[nodiscard]] bool sums_over_depth() const {
+        return kind == Kind::Convolution || (kind == Kind::Pooling && pooling == PoolingMode::ReduceSum);
+    }
     [[nodiscard]] bool has_second_operand() const {
         return kind == Kind::Elementwise && elementwise != ElementwiseMode::LeakyRelu &&
                elementwise != ElementwiseMode::Abs && elementwise != ElementwiseMode::Clz;

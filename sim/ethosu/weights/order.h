@@ -25,6 +25,8 @@ struct WeightShape {
     /// Core c has the output channels c, c + cores, and so on.
     uint32_t cores = 1;
 
+    bool operator==(const WeightShape&) const = default;
+
     /// The dense array is [ofm][y][x][ifm], or [y][x][ofm] if depthwise, as in TensorFlow Lite.
     /// Depths are at most 65536 and so are the kernel's sides, but not all at once: this saturates.
     [[nodiscard]] uint64_t dense_count() const;
