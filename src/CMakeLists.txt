@@ -18,7 +18,7 @@ endif()
 # The runtime and every target.
 add_library(npu-core INTERFACE)
 target_link_libraries(npu-core INTERFACE npu-runtime $<TARGET_OBJECTS:npu-runtime> npu-host)
-foreach(chip et hexagon tensix)
+foreach(chip et ethosu hexagon tensix)
   if(TARGET npu-${chip})
     target_link_libraries(npu-core INTERFACE npu-${chip})
   endif()

@@ -8,7 +8,7 @@ readonly PLUGIN=$ROOT/build/release/lib/libggml-npu.so NPUCTL=$ROOT/build/releas
 configure_preset() (
   need_compiler
   need_packages libfmt-dev libcli11-dev nlohmann-json3-dev gcc-riscv64-unknown-elf clang-19 lld-19 \
-    libfdt-dev libflatbuffers-dev libstb-dev
+    libfdt-dev libflatbuffers-dev libstb-dev libxxhash-dev
   cd "$ROOT" || exit
   quietly cmake --preset "$@" || die "could not configure the $1 build"
 )

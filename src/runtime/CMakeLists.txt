@@ -5,7 +5,8 @@ add_library(npu-runtime OBJECT
   compiler/rules/rows.cpp compiler/rules/streams.cpp
   execution/all_reduce.cpp execution/clock.cpp execution/direct_reduce.cpp execution/fence.cpp execution/queue.cpp
   execution/run.cpp execution/watchdog.cpp
-  memory/allocator.cpp memory/binding.cpp memory/buffer.cpp memory/pinned.cpp memory/range.cpp memory/uses.cpp
+  memory/allocator.cpp memory/binding.cpp memory/buffer.cpp memory/host_memory.cpp memory/pinned.cpp
+  memory/range.cpp memory/uses.cpp
   selftest/checks.cpp selftest/runner.cpp)
 target_link_libraries(npu-runtime PUBLIC npu-headers Threads::Threads nlohmann_json::nlohmann_json)
 # Only fmt's headers: error.cpp holds its compiled part.

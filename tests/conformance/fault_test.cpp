@@ -44,10 +44,14 @@ TEST_P(Conformance, TheWatchdogSparesADeviceThatIsSlowButMoving) {
 }
 
 /// Many slow commands, each of which must wait for the one before.
-std::shared_ptr<const Program> long_program(Workbench& bench) {
-    const TensorId values = bench.random(Type::F32, {1 << 16});
+std::shared_ptr<const Program> long_program(Workbench& bench, Ops ops) {
+    const TensorId values = bench.random(Type::F32, {256, 256});
+    const TensorId weights = bench.weights(Type::F16, {256, 256});
     for (int i = 0; i < 20'000; ++i) {
-        bench.step(Op::Unary, values, {values}, activation(Activation::Tanh)).is_output = false;
+        Step& step = ops == Ops::ProductsByWeights
+                         ? bench.step(Op::MatMul, values, {weights, values})
+                         : bench.step(Op::Unary, values, {values}, activation(Activation::Tanh));
+        step.is_output = false;
     }
     return bench.build();
 }
@@ -59,7 +63,7 @@ TEST_P(Conformance, ATargetShowsProgressAndARealResetEndsItsRun) {
     }
     Doubler doubler(std::make_shared<Device>(std::move(target), Settings{}));
     Workbench bench(doubler.device);
-    const Fence fence = bench.queue.submit(long_program(bench));
+    const Fence fence = bench.queue.submit(long_program(bench, GetParam().ops));
     for (uint64_t changes = 0, last = 0; changes < 3 && !fence.has_ended();) {
         const uint64_t progress = bench.device->target().progress();
         changes += std::exchange(last, progress) != progress ? 1 : 0;
@@ -140,7 +144,7 @@ public:
         if (mishap == Mishap::LostDevice) {
             EXPECT_THROW(guilty_.submit(), Error);
             EXPECT_THROW(bystander.submit(), Error);
-            reload();
+            guilty_.reload();
         } else {
             bystander.submit();
             EXPECT_THAT(bystander.result(), Each(1));
@@ -162,14 +166,6 @@ private:
     const std::vector<float>& run_chain(float value) {
         queue_chain(value);
         return downstream_.result();
-    }
-
-    /// The same context, with new buffers.
-    void reload() {
-        for (auto& buffer : guilty_.draft.buffers) {
-            buffer = std::make_shared<Buffer>(first_.device, buffer->size());
-        }
-        guilty_.program = guilty_.build();
     }
 
     Puppet first_;

@@ -3,6 +3,7 @@
 
 #include "runtime/error.h"
 #include "runtime/registry.h"
+#include "runtime/selftest/checks.h"
 #include "targets/host/target.h"
 
 namespace npu::test {
@@ -21,7 +22,23 @@ std::unique_ptr<Target> open_host(uint32_t index, uint32_t count, std::string_vi
                                                   fmt::format("GGML_NPU_TT_CARD={}", card), "GGML_NPU_TT_GRID=3x2"});
         return std::move(open_targets(settings).front());
     };
-    return {name, open, false, kMostLost * kMostLost};
+    return {name, open, Ops::OfWhisperAndLlama, kMostLost * kMostLost};
+}
+
+KindOfTarget ethos_u(const char* name, const char* chip) {
+    // A weight is rounded to a 127th of its row's largest, so by a 440th in the mean square. That largest is seldom
+    // more than 4 times the row's mean square.
+    constexpr double kMostLost = 4.0 / 440;
+    const auto open = [chip](uint32_t index, uint32_t /*count*/) {
+        const Settings settings = parse_settings({fmt::format("GGML_NPU_DEVICES=ETHOSU{}@sim", index),
+                                                  fmt::format("GGML_NPU_ETHOSU_CHIP={}", chip), "GGML_NPU_CACHE=off"});
+        return std::move(open_targets(settings).front());
+    };
+    return {name, open, Ops::ProductsByWeights, kMostLost * kMostLost};
+}
+
+bool has_only_products(const Workbench& bench) {
+    return !selftest::can_add(bench.device->target());
 }
 
 }  // namespace
@@ -48,6 +65,7 @@ std::vector<KindOfTarget> kinds_of_target() {
         tenstorrent("blackhole", "p100a"),
         tenstorrent("wormhole", "n150"),
 #endif
+        ethos_u("ethosu", "u65-256"),
         {"host", [](uint32_t index, uint32_t count) { return open_host(index, count, ""); }},
         // The least that a target can be: portable kernels, no packing, and no path to another device.
         {"mock",
@@ -75,9 +93,47 @@ void Puppet::let_time_run_out() {
     }
 }
 
-Doubler::Doubler(const std::shared_ptr<Device>& device)
-    : Workbench(device), x(empty(Type::F32, {kLength})), y(empty(Type::F32, {kLength})), fetched(kLength) {
-    step(Op::Scale, y, {x}, scaling(2, 1));
+TensorId add_affine_input(Workbench& bench, uint32_t length) {
+    const uint32_t room = has_only_products(bench) ? (length + 1) * (length + 1) : length;
+    const TensorId x = bench.empty(Type::F32, {room});
+    bench.view(x).shape[0] = length;
+    make_dense(bench.view(x));
+    return x;
+}
+
+void add_affine_step(Workbench& bench, TensorId y, TensorId x, float factor) {
+    if (!has_only_products(bench)) {
+        bench.step(Op::Scale, y, {x}, scaling(factor, 1));
+        return;
+    }
+    const uint32_t length = bench.view(x).shape[0];
+    std::vector<float> rest = {1};
+    for (uint32_t row = 0; row < length; ++row) {
+        rest.resize(rest.size() + length);
+        rest[rest.size() - length + row] = factor;
+        rest.push_back(1);
+    }
+    bench.buffer_of(x)->write({length * sizeof(float), rest.size() * sizeof(float)},
+                              reinterpret_cast<const std::byte*>(rest.data()), 0);
+    View input = {.buffer = bench.view(x).buffer, .shape = {length + 1, 1, 1, 1}};
+    View weights = {.buffer = input.buffer,
+                    .constant = 1,
+                    .offset = (length + 1) * sizeof(float),
+                    .shape = {length + 1, length, 1, 1}};
+    make_dense(input);
+    make_dense(weights);
+    bench.step(Op::MatMul, y, {bench.add_view(weights), bench.add_view(input)});
+}
+
+Doubler::Doubler(const std::shared_ptr<Device>& device) : Workbench(device), fetched(kLength) {
+    reload();
+}
+
+void Doubler::reload() {
+    draft = {};
+    x = add_affine_input(*this, kLength);
+    y = empty(Type::F32, {kLength});
+    add_affine_step(*this, y, x, 2);
     program = build();
 }
 

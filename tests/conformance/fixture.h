@@ -15,11 +15,13 @@ namespace npu::test {
 /// The normalised error that computing in F32 stays within.
 inline constexpr double kFloatError = 1e-7;
 
+enum class Ops : uint8_t { All, OfWhisperAndLlama, ProductsByWeights };
+
 struct KindOfTarget {
     const char* name;
     /// Opens one of `count` devices.
     std::function<std::unique_ptr<Target>(uint32_t index, uint32_t count)> open;
-    bool has_every_op = true;
+    Ops ops = Ops::All;
     /// Of MatMul and Attention, which a matrix unit may compute from fewer bits.
     double product_error = kFloatError;
 };
@@ -44,11 +46,21 @@ struct Puppet {
     std::shared_ptr<Device> device;
 };
 
+/// Adds a vector for `add_affine_step` to read.
+TensorId add_affine_input(Workbench& bench, uint32_t length);
+
+/// y = factor * x + 1, for whole numbers. A target that has only products gets one: behind x, its buffer then holds
+/// a 1, and the matrix that has the factor on its diagonal and ones in its last column.
+void add_affine_step(Workbench& bench, TensorId y, TensorId x, float factor);
+
 /// A context with one program: y = 2 x + 1.
 struct Doubler : Workbench {
     static constexpr uint32_t kLength = 100;
 
     explicit Doubler(const std::shared_ptr<Device>& device);
+
+    /// Gives the same context new buffers.
+    void reload();
 
     /// These four only queue their work.
     Fence send(float value);
@@ -63,8 +75,8 @@ struct Doubler : Workbench {
     }
 
     static constexpr uint64_t kBytes = kLength * sizeof(float);
-    TensorId x;
-    TensorId y;
+    TensorId x = 0;
+    TensorId y = 0;
     std::shared_ptr<const Program> program;
     std::vector<float> fetched;
 };

@@ -12,6 +12,19 @@ namespace {
 using testing::Each;
 using testing::ElementsAre;
 
+void add_sample_for(Ops ops, Workbench& bench, Op op, uint32_t variant) {
+    add_sample(bench, op, variant);
+    if (ops == Ops::ProductsByWeights && op == Op::MatMul && variant % 2 == 1) {  // the even ones have experts
+        Command& command = bench.draft.steps.back().command;
+        std::ranges::fill(std::span(command.source).subspan(matmul_slot::kInput + 1), kAbsent);
+        command.parameters = {};
+    }
+}
+
+bool is_required(Ops ops, Op op) {
+    return ops == Ops::ProductsByWeights ? op == Op::MatMul : op <= Op::Im2col;
+}
+
 TEST_P(Conformance, EveryOpAgreesWithThePortableKernels) {
     constexpr uint32_t kVariants = 6;
     const auto device = open();
@@ -21,27 +34,30 @@ TEST_P(Conformance, EveryOpAgreesWithThePortableKernels) {
         uint32_t supported = 0;
         for (uint32_t variant = 0; variant < kVariants; ++variant) {
             Workbench tested(device);
-            add_sample(tested, static_cast<Op>(op), variant);
+            add_sample_for(GetParam().ops, tested, static_cast<Op>(op), variant);
             if (!device->target().supports(tested.draft.steps[0].command, tested.draft.views)) {
                 continue;
             }
             ++supported;
             Workbench reference(reference_device());
-            add_sample(reference, static_cast<Op>(op), variant);
+            add_sample_for(GetParam().ops, reference, static_cast<Op>(op), variant);
             std::vector<std::vector<float>> results;
             for (Workbench* bench : {&tested, &reference}) {
                 const TensorId result = bench->draft.steps[0].command.destination;
                 const Shape shape = std::to_array(bench->view(result).shape);
                 const TensorId floats = bench->empty(Type::F32, shape);
-                bench->step(Op::Copy, floats, {result});
+                const bool converts = GetParam().ops != Ops::ProductsByWeights;
+                if (converts) {
+                    bench->step(Op::Copy, floats, {result});
+                }
                 ASSERT_EQ(bench->run(), FenceState::Done);
-                results.push_back(bench->read(floats));
+                results.push_back(bench->read(converts ? floats : result));
             }
             EXPECT_LT(normalised_error(results[0], results[1]), tolerance) << "op " << op << ", variant " << variant;
         }
-        if (GetParam().has_every_op) {
+        if (GetParam().ops == Ops::All) {
             EXPECT_EQ(supported, kVariants) << "op " << op;
-        } else if (op <= static_cast<uint32_t>(Op::Im2col)) {  // those of Whisper and Llama
+        } else if (is_required(GetParam().ops, static_cast<Op>(op))) {
             EXPECT_GT(supported, 0) << "op " << op;
         }
     }
@@ -89,8 +105,8 @@ TEST_P(Conformance, APartialWriteAtAnyOffsetReachesWeightsThatHaveBeenUsed) {
 TEST_P(Conformance, WeightsThatHaveBeenUsedAreCopiedAsTheyWereWritten) {
     Workbench sender(open(0, 2));
     Workbench receiver(open(1, 2));
-    const uint32_t without_experts = GetParam().has_every_op ? 0 : 1;
-    add_sample(sender, Op::MatMul, 4 * static_cast<uint32_t>(Type::Q4_K) + without_experts);
+    const uint32_t without_experts = GetParam().ops == Ops::All ? 0 : 1;
+    add_sample_for(GetParam().ops, sender, Op::MatMul, 4 * static_cast<uint32_t>(Type::Q4_K) + without_experts);
     const std::vector<std::byte> original = sender.bytes(0);
     const TensorId copy = receiver.empty(Type::I8, {static_cast<uint32_t>(original.size())});
     sender.queue.submit(sender.build());

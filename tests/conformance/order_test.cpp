@@ -125,8 +125,8 @@ TEST_P(Conformance, FencesKeepTheirOrderWhenTheTimelineWrapsAround) {
 
 TEST_P(Conformance, AFullQueueMakesItsCallerWaitAndLosesNothing) {
     Workbench bench(open());
-    const TensorId count = bench.empty(Type::F32, {1});
-    bench.step(Op::Scale, count, {count}, scaling(1, 1));
+    const TensorId count = add_affine_input(bench, 1);
+    add_affine_step(bench, count, count, 1);
     const auto program = bench.build();
     Gate gate;
     bench.queue.wait(gate.fence());

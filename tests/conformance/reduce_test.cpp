@@ -28,7 +28,8 @@ TEST_P(Conformance, AFailedGraphMakesEverySumNanAndOnlyItsOwnContextFail) {
     Puppet peer(GetParam(), 1, 2);
     Ranks ranks({guilty.device, peer.device});
     const Ranks::Round round = ranks.make_round(1000);
-    ranks[0].step(Op::Scale, round.tensors[0], {round.tensors[0]}, scaling(2));
+    ranks[0].step(Op::MatMul, round.tensors[0],
+                  {ranks[0].weights(Type::F16, {32, 1000}), ranks[0].random(Type::F32, {32})});
     guilty.mock->arrange(Mishap::Trap);
     ranks[0].queue.submit(ranks[0].build());
     ranks.start(round);

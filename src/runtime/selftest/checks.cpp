@@ -121,6 +121,15 @@ void check_round_trip(const std::shared_ptr<Device>& device, uint64_t size) {
     expect_bytes(got, wanted, "a buffer");
 }
 
+bool can_add(const Target& target) {
+    View number;
+    make_dense(number);
+    Command command = {.op = Op::Binary, .destination = 0};
+    command.source[0] = command.source[1] = 0;
+    command.parameters.arithmetic = Arithmetic::Add;
+    return target.supports(command, {&number, 1});
+}
+
 void check_addition(const std::shared_ptr<Device>& device, uint32_t width, uint32_t rows) {
     const Numbers left = numbers(size_t{width} * rows, 1000, 1);
     const Numbers right = numbers(left.size(), 1000, 2);
@@ -138,7 +147,7 @@ void check_addition(const std::shared_ptr<Device>& device, uint32_t width, uint3
 
 void check_product(const std::shared_ptr<Device>& device, const Product& product) {
     const size_t depth = product.depth;
-    const Numbers weights = numbers(depth * product.rows, kLargestWeight, 3);
+    const Numbers weights = numbers(depth * product.rows, product.largest_weight, 3);
     const Numbers input = numbers(depth * product.columns, 1, 4);
     Numbers sums(size_t{product.rows} * product.columns);
     for (size_t i = 0; i < sums.size(); ++i) {

@@ -18,6 +18,8 @@ void expect_bytes(ConstBytes got, ConstBytes wanted, std::string_view place, uin
 /// Writes a buffer, and then a part of it that is not aligned, and reads it all.
 void check_round_trip(const std::shared_ptr<Device>& device, uint64_t size);
 
+/// False for a device that only multiplies by weights.
+bool can_add(const Target& target);
 void check_addition(const std::shared_ptr<Device>& device, uint32_t width, uint32_t rows);
 
 struct Product {
@@ -25,6 +27,7 @@ struct Product {
     uint32_t depth;  // a multiple of 32, up to 512
     uint32_t rows;   // of the weights
     uint32_t columns;
+    int32_t largest_weight = 4;  // and no larger
 };
 
 void check_product(const std::shared_ptr<Device>& device, const Product& product);

@@ -36,6 +36,9 @@ std::string test_memory(Subject& subject) {
 }
 
 std::string test_op(Subject& subject) {
+    if (!can_add(subject.device->target())) {
+        return "the device leaves that to the host";
+    }
     check_addition(subject.device, kWidth, kRows);
     return fmt::format("{} sums are exact", kWidth * kRows);
 }
@@ -45,7 +48,10 @@ std::string test_products(Subject& subject) {
     constexpr uint32_t kManyColumns = 48;
     for (const Type type : {Type::F16, Type::Q8_0}) {
         for (const uint32_t columns : {1U, kManyColumns}) {
-            check_product(subject.device, {type, kWidth, kRows, columns});
+            Product product = {type, kWidth, kRows, columns};
+            // One that has no floats rounds weights to a grid, on which only 0 and the largest are sure to lie.
+            product.largest_weight = can_add(subject.device->target()) ? product.largest_weight : 1;
+            check_product(subject.device, product);
         }
     }
     return fmt::format("F16 and Q8_0 weights, times 1 and {} columns, give the known values", kManyColumns);
@@ -54,7 +60,11 @@ std::string test_products(Subject& subject) {
 std::string test_reset(Subject& subject) {
     Target& target = subject.device->target();
     const AfterReset after = target.reset();
-    check_addition(subject.device, kWidth, kRows);
+    if (can_add(target)) {
+        test_op(subject);
+    } else {
+        test_products(subject);
+    }
     return after != AfterReset::MemoryLost ? "it computes again" : "it computes again, but a reset loses its memory";
 }
 
@@ -110,7 +120,7 @@ std::vector<Stage> shared_stages() {
              "close other programs that use the device, and look for DMA or IOMMU errors in dmesg", test_memory},
             {"op", "add two matrices", kKernelAdvice, test_op},
             {"product", "multiply matrices", kKernelAdvice, test_products},
-            {"reset", "ask the idle device to recover, and add again",
+            {"reset", "ask the idle device to recover, and compute again",
              "the device works, but may not recover from a fault; see dmesg, and report this output", test_reset},
             {"close", "close the device", "see dmesg, and reset the device before it is used again", test_closing}};
 }

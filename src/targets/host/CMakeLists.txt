@@ -19,7 +19,7 @@ function(npu_host_kernels isa platform lanes)
     $<IF:$<CONFIG:Debug>,-Og,-O3> -ffp-contract=fast -fno-math-errno -fno-exceptions -Wno-psabi ${ARGN})
 endfunction()
 
-add_library(npu-host-target OBJECT cpu.cpp driver.cpp memory.cpp target.cpp thread_team.cpp tuning.cpp weights.cpp)
+add_library(npu-host-target OBJECT cpu.cpp driver.cpp target.cpp thread_team.cpp tuning.cpp weights.cpp)
 target_link_libraries(npu-host-target PRIVATE npu-runtime)
 
 set(parts target portable)

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "targets/host/cpu.h"
-#include "targets/host/memory.h"
+#include "runtime/memory/host_memory.h"
 
 namespace npu::host {
 

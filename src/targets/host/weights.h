@@ -2,7 +2,7 @@
 #pragma once
 
 #include "targets/host/cpu.h"
-#include "targets/host/memory.h"
+#include "runtime/memory/host_memory.h"
 
 namespace npu::host {
 

@@ -7,7 +7,7 @@
 #include "kernels/command_loop.h"
 #include "support/devices.h"
 #include "support/samples.h"
-#include "targets/host/memory.h"
+#include "runtime/memory/host_memory.h"
 
 namespace npu::test {
 namespace {
@@ -17,7 +17,7 @@ class Turns {
 public:
     explicit Turns(Workbench& bench) : draft_(bench.draft), scratch_(kernels::kScratchFloats * sizeof(float)) {
         for (const auto& buffer : draft_.buffers) {
-            addresses_.push_back(dynamic_cast<host::HostMemory&>(buffer->plain({})).data());
+            addresses_.push_back(dynamic_cast<HostMemory&>(buffer->plain({})).data());
         }
     }
 
@@ -35,7 +35,7 @@ public:
 
 private:
     const Draft& draft_;
-    host::HostMemory scratch_;
+    HostMemory scratch_;
     std::vector<uint8_t*> addresses_;
 };
 

@@ -12,11 +12,6 @@
 namespace npu::ggml {
 namespace {
 
-const Tensor& root_of(const Tensor& tensor) {
-    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): every tensor is the host's, and none a temporary
-    return tensor.view_source != nullptr ? *tensor.view_source : tensor;
-}
-
 class GraphLowering {
 public:
     GraphLowering(const Host& host, const Device& device, const Graph& graph, const std::shared_ptr<Fallback>& fallback)
@@ -40,7 +35,6 @@ private:
     struct KnownBuffer {
         void* object;
         const BufferContext* context;
-        bool holds_activations;
     };
 
     struct Place {
@@ -54,24 +48,15 @@ private:
         if (known == buffers_.end()) {
             const BufferContext& context = context_of(tensor);
             draft_.buffers.push_back(context.buffer);
-            known = buffers_.insert(known, {object, &context, host_.usage_of(object) == kComputeUsage});
+            known = buffers_.insert(known, {object, &context});
         }
         return {static_cast<uint32_t>(known - buffers_.begin()), known->context->offset_of(tensor)};
-    }
-
-    /// Hosts don't mark weights reliably. This guess costs only speed when it is wrong.
-    [[nodiscard]] bool looks_constant(const Tensor& tensor, Place place) const {
-        const Tensor& root = root_of(tensor);
-        return host_.vocabulary.kind_of(root) == NodeKind::Leaf && (root.flags & tensor_flag::kInput) == 0 &&
-               !buffers_[place.buffer].holds_activations &&
-               (&root == &tensor || (root.data == tensor.data && host_.bytes_of(&root) == host_.bytes_of(&tensor)));
     }
 
     uint32_t add_view(View view, const Tensor& tensor) {
         const Place place = locate(tensor);
         view.buffer = place.buffer;
         view.offset += place.offset;
-        view.constant = looks_constant(tensor, place) ? 1 : 0;
         draft_.views.push_back(view);
         return static_cast<uint32_t>(draft_.views.size() - 1);
     }
@@ -117,7 +102,7 @@ private:
 
     void add_step(const Tensor& node) {
         Step step = {.name = host_.vocabulary.name_of(node), .is_output = is_result(node)};
-        if (lower_node(host_.vocabulary, device_.target(), node, lowered_)) {
+        if (lower_node(host_, device_.target(), node, lowered_)) {
             step.command = lowered_.command;
             step.command.destination = add_view(lowered_.views[0], node);
             for (uint32_t& source : step.command.source) {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "frontends/ggml/buffer.h"
 #include "frontends/ggml/graph/lowering.h"
 
 namespace npu::ggml {
@@ -212,7 +213,24 @@ void lower(NodeKind kind, Lowering& in) {
     }
 }
 
+/// Hosts don't mark weights reliably. A weight may be reshaped, but any other view of a leaf is likely a KV cache's.
+bool looks_constant(const Host& host, const Tensor& tensor) {
+    const Tensor& root = root_of(tensor);
+    if (host.vocabulary.kind_of(root) != NodeKind::Leaf || (root.flags & tensor_flag::kInput) != 0) {
+        return false;
+    }
+    void* const buffer = buffer_object_of(tensor);
+    const bool is_whole = &root == &tensor || (std::string_view(host.vocabulary.name_of(tensor)) == "RESHAPE" &&
+                                               tensor.source[0] == &root);
+    return is_whole && (buffer == nullptr || host.usage_of(buffer) != kComputeUsage);
+}
+
 }  // namespace
+
+const Tensor& root_of(const Tensor& tensor) {
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): every tensor is the host's, and none a temporary
+    return tensor.view_source != nullptr ? *tensor.view_source : tensor;
+}
 
 bool is_empty(const Tensor& tensor) {
     return std::ranges::find(tensor.shape, 0) != tensor.shape.end();
@@ -240,10 +258,13 @@ std::optional<View> view_of(const Vocabulary& vocabulary, const Tensor& tensor) 
     return view;
 }
 
-bool lower_node(const Vocabulary& vocabulary, const Target& target, const Tensor& node, LoweredNode& lowered) {
-    Lowering lowering(vocabulary, node, lowered);
-    lower(vocabulary.kind_of(node), lowering);
+bool lower_node(const Host& host, const Target& target, const Tensor& node, LoweredNode& lowered) {
+    Lowering lowering(host.vocabulary, node, lowered);
+    lower(host.vocabulary.kind_of(node), lowering);
     const std::span views(lowered.views.data(), lowered.operand_count);
+    for (uint32_t operand = 0; operand < views.size(); ++operand) {
+        views[operand].constant = looks_constant(host, *lowered.tensors.at(operand)) ? 1 : 0;
+    }
     return lowering.is_understood() && check_command(lowered.command, views) == nullptr &&
            target.supports(lowered.command, views);
 }

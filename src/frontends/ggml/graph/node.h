@@ -4,7 +4,7 @@
 #include <array>
 #include <optional>
 
-#include "frontends/ggml/abi/vocabulary.h"
+#include "frontends/ggml/abi/host.h"
 #include "runtime/target.h"
 
 namespace npu::ggml {
@@ -18,6 +18,9 @@ struct LoweredNode {
     std::array<const Tensor*, kMaxSources + 1> tensors = {};
 };
 
+/// The tensor whose bytes a view shares, or else the tensor itself.
+const Tensor& root_of(const Tensor& tensor);
+
 bool is_empty(const Tensor& tensor);
 
 /// False for a leaf, a view, and an op with nothing to write.
@@ -27,6 +30,6 @@ bool is_work(const Vocabulary& vocabulary, const Tensor& node);
 std::optional<View> view_of(const Vocabulary& vocabulary, const Tensor& tensor);
 
 /// Returns false if the op, a type or a parameter is unknown, or the target can't run it.
-bool lower_node(const Vocabulary& vocabulary, const Target& target, const Tensor& node, LoweredNode& lowered);
+bool lower_node(const Host& host, const Target& target, const Tensor& node, LoweredNode& lowered);
 
 }  // namespace npu::ggml

@@ -34,7 +34,7 @@ bool accepts(const Host& host, const Target& target, const Tensor& node) {
         return true;
     }
     LoweredNode lowered;
-    const auto runs = [&](const Tensor& tensor) { return lower_node(host.vocabulary, target, tensor, lowered); };
+    const auto runs = [&](const Tensor& tensor) { return lower_node(host, target, tensor, lowered); };
     // An op that works in place on the result of a declined one would be handed the CPU's memory.
     const Tensor* const root = node.view_source;
     return runs(node) && (root == nullptr || !is_work(host.vocabulary, *root) || runs(*root));

@@ -1,12 +1,12 @@
-// The memory of a host device: this process's, on huge pages where it is large.
+// Memory that lies in this process, on huge pages where it is large.
 #pragma once
 
 #include "runtime/target.h"
 
-namespace npu::host {
+namespace npu {
 
 /// It starts as zeros, and takes no room until it is written. A page that can't be touched follows it.
-class HostMemory final : public Memory {
+class HostMemory : public Memory {
 public:
     /// Throws if the system refuses.
     explicit HostMemory(uint64_t size);
@@ -29,4 +29,4 @@ private:
     uint8_t* data_ = nullptr;
 };
 
-}  // namespace npu::host
+}  // namespace npu

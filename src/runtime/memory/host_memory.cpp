@@ -1,5 +1,5 @@
 // Maps and releases pages.
-#include "targets/host/memory.h"
+#include "runtime/memory/host_memory.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 #include "runtime/error.h"
 #include "runtime/text.h"
 
-namespace npu::host {
+namespace npu {
 namespace {
 
 constexpr uint64_t kHugePage = uint64_t{2} << 20;
@@ -86,4 +86,4 @@ void HostMemory::release(uint64_t offset, uint64_t size) {
     }
 }
 
-}  // namespace npu::host
+}  // namespace npu
