@@ -13,22 +13,29 @@ WORDS = (
 GREEDY = ("--beam-size", 1, "--best-of", 1, "--no-fallback")
 
 
-def assert_transcribes(
-    program, plugin, model, flash=True, device="HOST0", options=(), *, clips=1, settings=None
-):
-    """One process hears the recording `clips` times. Returns the device's stats."""
+def transcribe(program, plugin, model, options, *, clips=1, settings=None):
+    """One process hears the recording `clips` times, and must give its words."""
     command = [
         program,
         *("--model", prepared.model(model)),
         *("--file", prepared.source("whisper") / "samples" / "jfk.wav") * clips,
         "--no-timestamps",
-        "--flash-attn" if flash else "--no-flash-attn",
         *options,
     ]
-    run = launch(command, plugin, {"GGML_NPU_DEVICES": device} | (settings or {})).checked()
+    run = launch(command, plugin, settings).checked()
+    assert re.findall("[a-z]+", run.stdout.lower()) == WORDS.split() * clips
+    return run
+
+
+def assert_transcribes(
+    program, plugin, model, flash=True, device="HOST0", options=(), *, clips=1, settings=None
+):
+    """The same, with the model whole on the device. Returns the device's stats."""
+    options = ("--flash-attn" if flash else "--no-flash-attn", *options)
+    settings = {"GGML_NPU_DEVICES": device} | (settings or {})
+    run = transcribe(program, plugin, model, options, clips=clips, settings=settings)
     stats = assert_ran_whole(run, device)
     assert_attention(stats, flash)
     assert "IM2COL" in stats.ops, "the encoder's convolutions"
     assert stats.submissions >= len(WORDS.split()) * clips, "the decoder's steps"
-    assert re.findall("[a-z]+", run.stdout.lower()) == WORDS.split() * clips
     return stats

@@ -12,6 +12,7 @@ SHARED = ["memory", "op", "product", "reset", "close"]
 OWN = {
     "HOST0": ["instructions", "cores"],
     "ET0@sim": ["driver", "firmware", "image"],
+    "ETHOSU0@sim": ["driver", "job", "open"],
     "HTP0:0@sim": ["library", "domain", "image", "session", "channel", "kernels"],
     "TT0@sim": ["driver", "telemetry", "L1", "DRAM", "boot", "DMA", "one tile", "multicast"],
 }

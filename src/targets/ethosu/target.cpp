@@ -77,7 +77,7 @@ bool NpuTarget::supports(const Command& command, std::span<const View> views) co
     constexpr uint64_t kMostMatrices = 256;
     return weights.constant != 0 && is_dense(weights) && weights.shape[0] <= kDeepestProduct &&
            uint64_t{weights.shape[2]} * weights.shape[3] <= kMostMatrices &&
-           parameters.activation == Activation::Identity && parameters.exact_input == 0;
+           parameters.activation == Activation::None && parameters.exact_input == 0;
 }
 
 std::unique_ptr<Memory> NpuTarget::allocate(uint64_t size) {

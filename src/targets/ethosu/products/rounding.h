@@ -26,6 +26,8 @@ struct EncodedMatrix {
     std::vector<double> row_scales;  // of the sums, so with their shift. NaN for a row that is not finite.
     CoreStreams weights;
     CoreStreams shifts;  // which make each row's sums fit 32 bits
+
+    bool operator==(const EncodedMatrix&) const = default;
 };
 
 EncodedMatrix round_weights(const Rows& weights, uint32_t cores);

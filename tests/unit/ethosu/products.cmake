@@ -1,0 +1,1 @@
+npu_test(ethosu-products products_test.cpp)
