@@ -37,8 +37,8 @@ std::vector<selftest::Stage> stages() {
             {"open", "offer the NPU to ggml", "use npuctl infer or the delegate", adopt}};
 }
 
-const DriverRegistration registration({"ETHOSU", "ETHOSU0, ETHOSU0@server, ETHOSU0@sim", false, discover, is_known, open,
-                                       nullptr, stages});
+const DriverRegistration registration({"ETHOSU", "ETHOSU0, ETHOSU0@server, ETHOSU0@sim", false, discover, is_known,
+                                       open, nullptr, stages});
 
 }  // namespace
 }  // namespace npu::ethosu

@@ -148,8 +148,8 @@ void NpuTarget::multiply(const Command& command, const BoundProgram& program) {
 
     for (uint32_t i3 = 0; i3 < input.shape[3]; ++i3) {
         for (uint32_t i2 = 0; i2 < input.shape[2]; ++i2) {
-            const uint32_t matrix = i3 / (input.shape[3] / weights.shape[3]) * weights.shape[2] +
-                                    i2 / (input.shape[2] / weights.shape[2]);
+            const uint32_t matrix =
+                i3 / (input.shape[3] / weights.shape[3]) * weights.shape[2] + i2 / (input.shape[2] / weights.shape[2]);
             multiplier_.multiply(matrices[matrix], Rows::of(source_base, source, i2, i3),
                                  Rows::of(memory_of(output, program).data(), output, i2, i3));
         }

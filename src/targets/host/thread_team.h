@@ -7,8 +7,8 @@
 #include <thread>
 #include <vector>
 
-#include "targets/host/cpu.h"
 #include "runtime/memory/host_memory.h"
+#include "targets/host/cpu.h"
 
 namespace npu::host {
 

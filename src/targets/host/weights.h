@@ -1,8 +1,8 @@
 // Packs whole weights into panels, and reads them back.
 #pragma once
 
-#include "targets/host/cpu.h"
 #include "runtime/memory/host_memory.h"
+#include "targets/host/cpu.h"
 
 namespace npu::host {
 

@@ -5,9 +5,9 @@
 #include <cstring>
 
 #include "kernels/command_loop.h"
+#include "runtime/memory/host_memory.h"
 #include "support/devices.h"
 #include "support/samples.h"
-#include "runtime/memory/host_memory.h"
 
 namespace npu::test {
 namespace {

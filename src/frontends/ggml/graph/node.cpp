@@ -220,8 +220,8 @@ bool looks_constant(const Host& host, const Tensor& tensor) {
         return false;
     }
     void* const buffer = buffer_object_of(tensor);
-    const bool is_whole = &root == &tensor || (std::string_view(host.vocabulary.name_of(tensor)) == "RESHAPE" &&
-                                               tensor.source[0] == &root);
+    const bool is_whole = &root == &tensor ||
+                          (std::string_view(host.vocabulary.name_of(tensor)) == "RESHAPE" && tensor.source[0] == &root);
     return is_whole && (buffer == nullptr || host.usage_of(buffer) != kComputeUsage);
 }
 

@@ -38,7 +38,7 @@ std::vector<DeviceName> discover(const Settings& /*settings*/) {
 }
 
 bool is_known(const DeviceName& name) {
-    const bool is_ours = name.index == 0 && (name.transport == "server" || name.transport == "sim");
+    const bool is_ours = name.transport == "sim" || (name.transport == "server" && name.index == 0);
     return name.family == kFamily && !name.unit && (name.transport.empty() || is_ours);
 }
 

@@ -143,8 +143,9 @@ EncodedMatrix WeightCache::encode(const Rows& weights, uint32_t cores) {
         store(file, serialise(identity, matrix));
     } catch (const std::exception& error) {
         if (!has_reported_failure_.test_and_set()) {
-            report(fmt::format("encoded weights can't be kept in {}: {}; set GGML_NPU_CACHE to another folder, or to off",
-                               folder_.string(), error.what()));
+            report(
+                fmt::format("encoded weights can't be kept in {}: {}; set GGML_NPU_CACHE to another folder, or to off",
+                            folder_.string(), error.what()));
         }
     }
     return matrix;

@@ -117,7 +117,7 @@ std::vector<std::byte> emit(const Convolution& convolution, uint32_t pixels) {
     out.set(Code::OfmBlockHeightM1, std::min(kBlockHeight, round_up(picture.height, kMicroblockSide)) - 1);
     out.set(Code::OfmBlockWidthM1, round_up(picture.width, kMicroblockSide) - 1);
     out.set(Code::OfmBlockDepthM1, kBlockDepth - 1);
-    out.set(Code::IfmIbEnd, kInputEnd).set(Code::AbStart, cores * kBanksOfACore - kTableBanks - kAccumulatorBanks);
+    out.set(Code::IfmIbEnd, kInputEnd).set(Code::AbStart, kBanksOfACore - kTableBanks - kAccumulatorBanks);
     out.set(Code::AccFormat, field::kAccumulator(u65::Accumulator::Int40)).set(Code::BlockDependency, 0);
 
     out.operation(Code::Convolution).stop();
