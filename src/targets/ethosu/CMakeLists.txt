@@ -20,3 +20,11 @@ set_source_files_properties(products/rows.cpp ${formats} PROPERTIES COMPILE_DEFI
 
 add_library(npu-ethosu INTERFACE)
 target_link_libraries(npu-ethosu INTERFACE npu-ethosu-target $<TARGET_OBJECTS:npu-ethosu-target>)
+
+# Apart, so that only npuctl needs libfdt.
+find_library(NPU_FDT_LIBRARY fdt)
+if(NOT NPU_FDT_LIBRARY)
+  message(FATAL_ERROR "libfdt was not found. On Debian: apt-get install libfdt-dev")
+endif()
+add_library(npu-ethosu-board STATIC board/device_tree.cpp board/uio_board.cpp)
+target_link_libraries(npu-ethosu-board PUBLIC npu-ethosu-stack ${NPU_FDT_LIBRARY})

@@ -30,6 +30,13 @@ Mapping make_memory(uint64_t size) {
     return memory;
 }
 
+model::Variant variant_of(std::string_view chip) {
+    if (chip == "u85-256") {  // It runs no stream, so only tests name it.
+        return model::Variant::U85With256Macs;
+    }
+    return chip == "u65-512" ? model::Variant::U65With512Macs : model::Variant::U65With256Macs;
+}
+
 class SimulatedBoard final : public Board, private model::Bus {
 public:
     SimulatedBoard(model::Variant variant, uint64_t sram_bytes)
@@ -116,9 +123,8 @@ private:
 }  // namespace
 
 std::unique_ptr<Board> open_simulated_board(const Settings& settings) {
-    const auto variant =
-        settings.ethosu_chip == "u65-512" ? model::Variant::U65With512Macs : model::Variant::U65With256Macs;
-    return std::make_unique<SimulatedBoard>(variant, uint64_t{settings.ethosu_sram_kibibytes} << 10);
+    return std::make_unique<SimulatedBoard>(variant_of(settings.ethosu_chip),
+                                            uint64_t{settings.ethosu_sram_kibibytes} << 10);
 }
 
 DriverOptions simulated_options() {
