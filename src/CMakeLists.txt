@@ -25,6 +25,7 @@ foreach(chip et ethosu hexagon tensix)
 endforeach()
 
 add_subdirectory(frontends/ggml)
+add_subdirectory(frontends/tflite)
 add_subdirectory(cli)
 
 install(TARGETS ggml-npu npuctl LIBRARY DESTINATION lib RUNTIME DESTINATION bin)

@@ -32,13 +32,13 @@ void check_stats_file(const std::string& path) {
     }
 }
 
-void write_stats_file(const std::string& path, const std::vector<std::shared_ptr<Device>>& devices) {
+void write_stats_entries(const std::string& path, const std::vector<StatsEntry>& entries) {
     auto list = nlohmann::ordered_json::array();
-    for (const auto& device : devices) {
-        const Stats& stats = device->stats();
+    for (const StatsEntry& entry : entries) {
+        const Stats& stats = *entry.stats;
         list.push_back({
-            {"name", device->name()},
-            {"runs_on", device->runs_on()},
+            {"name", entry.name},
+            {"runs_on", entry.runs_on},
             {"submissions", stats.submissions.load()},
             {"commands", stats.commands.load()},
             {"bytes_in", stats.bytes_in.load()},
@@ -65,6 +65,15 @@ void write_stats_file(const std::string& path, const std::vector<std::shared_ptr
     if (!file) {
         fail(path, last_system_error());
     }
+}
+
+void write_stats_file(const std::string& path, const std::vector<std::shared_ptr<Device>>& devices) {
+    std::vector<StatsEntry> entries;
+    entries.reserve(devices.size());
+    for (const auto& device : devices) {
+        entries.push_back({.name = device->name(), .runs_on = device->runs_on(), .stats = &device->stats()});
+    }
+    write_stats_entries(path, entries);
 }
 
 }  // namespace npu

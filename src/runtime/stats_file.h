@@ -12,6 +12,13 @@ namespace npu {
 /// Fails now if the file could not be written later, and leaves it as it is.
 void check_stats_file(const std::string& path);
 
+struct StatsEntry {
+    std::string name;
+    std::string runs_on;
+    const Stats* stats;
+};
+
+void write_stats_entries(const std::string& path, const std::vector<StatsEntry>& entries);
 void write_stats_file(const std::string& path, const std::vector<std::shared_ptr<Device>>& devices);
 
 }  // namespace npu

@@ -1,0 +1,20 @@
+// Turns a BMP, PNG or JPEG file into a model's input.
+#pragma once
+
+#include "frontends/tflite/model/model.h"
+
+namespace npu::tflite {
+
+/// How a sample of 0 to 255 becomes an element.
+enum class PixelRule : uint8_t {
+    Range,  // black is the type's least value, and white its greatest
+    Bytes,  // its bits are kept, for an image that already holds int8 values
+};
+
+/// By its first bytes.
+bool looks_like_image(ConstBytes file);
+
+/// Stretches it to the tensor's height and width: each pixel is the mean of those that it covers.
+std::vector<std::byte> image_as_tensor(ConstBytes file, const Tensor& tensor, PixelRule rule);
+
+}  // namespace npu::tflite
