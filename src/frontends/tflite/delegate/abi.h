@@ -15,6 +15,9 @@ inline constexpr int32_t kDelegateOperator = 51;
 /// The allocation of a constant, which lies in the model's file.
 inline constexpr int32_t kReadOnlyMapping = 1;
 
+/// A delegate's flag. Without it LiteRT prepares every node first, and stops at a custom one that it does not know.
+inline constexpr int64_t kAllowsDynamicTensors = 1;
+
 /// A count, which that many more follow.
 using IntArray = int32_t;
 

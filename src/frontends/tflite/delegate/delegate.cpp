@@ -207,7 +207,7 @@ abi::Delegate* create_delegate(std::span<const char* const> keys, const char* co
     }
     auto delegate = std::make_unique<Delegate>();
     delegate->accelerator = std::make_shared<Accelerator>(device);
-    delegate->handle = {.data = delegate.get(), .prepare = prepare_delegate};
+    delegate->handle = {.data = delegate.get(), .prepare = prepare_delegate, .flags = abi::kAllowsDynamicTensors};
     return &delegate.release()->handle;
 }
 
