@@ -178,7 +178,7 @@ void decode_arithmetic(const Settings& settings, Operation& operation) {
     operation.has_global_scale = kGlobalScale.is_set(output);
     operation.ofm_scale = scale(Setting::OfmScale);
     operation.opa_scale = scale(Setting::OpaScale);
-    operation.opb_scale = {settings[Setting::OpbScale] & UINT16_MAX, 0};
+    operation.opb_scale = scale(Setting::OpbScale);
     operation.activation = decode_activation(settings);
 }
 

@@ -13,7 +13,7 @@ constexpr uint64_t low_bits(int count) {
     return (uint64_t{1} << count) - 1;
 }
 
-/// An address has 40 bits, but compilers extend a negative stride's sign through the whole parameter.
+/// An address has 40 bits, but a compiler may extend a negative stride's sign through the whole parameter.
 constexpr uint64_t kAddress = low_bits(48);
 
 /// By slot. A setting that does not exist has none.
@@ -46,10 +46,9 @@ constexpr auto kBits = [] {
     allow(low_bits(7), {PadTop, PadLeft, BlockDepth});
     allow(low_bits(8), {PadRight, PadBottom});
     allow(low_bits(16), {IfmDepth, OfmWidth, OfmHeight, OfmDepth, KernelWidth, KernelHeight, ActivationMin,
-                         ActivationMax, DmaRows, DmaPlanes, Scalar});
+                         ActivationMax, DmaRows, DmaPlanes, Scalar, OpbScale});
     allow(low_bits(20), {ScaleLength, Scale1Length});
-    // Only 16 bits of OPB_SCALE count, but Vela writes more when the operation does not use it.
-    allow(low_bits(32), {WeightLength, Weight1Length, OpbScale});
+    allow(low_bits(32), {WeightLength, Weight1Length});
     allow(low_bits(38), {OfmScale, OpaScale});
     allow(kAddress, {WeightBase, Weight1Base, ScaleBase, Scale1Base, DmaSource, DmaDestination, DmaLength, DmaRowSkip,
                      DmaPlaneSkip});
