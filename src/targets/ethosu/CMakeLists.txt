@@ -28,3 +28,6 @@ if(NOT NPU_FDT_LIBRARY)
 endif()
 add_library(npu-ethosu-board STATIC board/device_tree.cpp board/uio_board.cpp)
 target_link_libraries(npu-ethosu-board PUBLIC npu-ethosu-stack ${NPU_FDT_LIBRARY})
+
+add_subdirectory(preload)
+add_subdirectory(server)
