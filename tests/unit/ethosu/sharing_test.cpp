@@ -291,7 +291,8 @@ TEST_F(Served, WaitsInFlightAreBoundedAndEndWithTheirConnection) {
             channels.push_back(send_call(connection, protocol::Call::Wait, wait));
         }
         ASSERT_TRUE(is_ready(send_call(connection, protocol::Call::Version, 0), POLLIN));
-        EXPECT_LE(count_of("/proc/self/task"), threads + 1 + server::kMostWaits);
+        const auto is_unanswered = [](const Descriptor& channel) { return !is_ready(channel, POLLIN, 0ms); };
+        EXPECT_LE(std::ranges::count_if(channels, is_unanswered), server::kMostWaits);
     }
     EXPECT_TRUE(eventually([&] { return count_of("/proc/self/task") <= threads; }));
     EXPECT_TRUE(board->sees_lingering());

@@ -2,6 +2,7 @@
 #include "targets/ethosu/preload/node.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/random.h>
 
 #include <cerrno>
@@ -37,6 +38,18 @@ std::optional<Name> name_of(int descriptor) {
 Connection connection_of(int descriptor) {
     return {descriptor, std::chrono::milliseconds(name_of(descriptor).value_or(Name()).patience_milliseconds)};
 }
+
+/// libc's ioctl and mmap are no points at which a thread can be cancelled, but the calls that stand in for them are.
+class NoCancellation {
+public:
+    NoCancellation() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before_); }
+    NoCancellation(const NoCancellation&) = delete;
+    NoCancellation& operator=(const NoCancellation&) = delete;
+    ~NoCancellation() { pthread_setcancelstate(before_, nullptr); }
+
+private:
+    int before_ = PTHREAD_CANCEL_ENABLE;
+};
 
 int fail(int error) {
     errno = error;
@@ -74,6 +87,7 @@ bool controls_node(int descriptor, unsigned long request) noexcept {
 
 /// A program that probes for devices says nothing of those that fail, so the reason is printed here.
 int open_node(int flags) noexcept {
+    const NoCancellation guard;
     int number = ENODEV;
     try {
         return connect_to_server(flags).release();
@@ -87,6 +101,7 @@ int open_node(int flags) noexcept {
 }
 
 int control_node(int descriptor, unsigned long request, void* argument) noexcept try {
+    const NoCancellation guard;
     std::string reason;
     const int error = connection_of(descriptor).ioctl(request, argument, &reason);
     // As Linux logs a stream or a job that it refuses, and a job that it resets.
@@ -101,6 +116,7 @@ int control_node(int descriptor, unsigned long request, void* argument) noexcept
 }
 
 void* map_node(void* address, size_t size, int protection, int flags, int descriptor, off_t offset) noexcept try {
+    const NoCancellation guard;
     Descriptor buffer;
     if (const int error = connection_of(descriptor).share(offset, size, &buffer); error != 0) {
         errno = error;
