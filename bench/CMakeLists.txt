@@ -5,6 +5,10 @@ npu_find_package(benchmark libbenchmark-dev)
 add_executable(npu-sweep sweep.cpp)
 target_link_libraries(npu-sweep PRIVATE npu-core benchmark::benchmark)
 
+add_executable(npu-ethosu-validation ethosu/validation.cpp)
+target_include_directories(npu-ethosu-validation PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(npu-ethosu-validation PRIVATE npu-ethosu-stack npu-runtime benchmark::benchmark)
+
 if(NPU_SIMULATES_ET)
   add_subdirectory(et/upstream)
   add_subdirectory(et/ours)

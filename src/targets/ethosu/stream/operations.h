@@ -19,6 +19,9 @@ struct Operation {
     [[nodiscard]] bool is(ElementwiseMode mode) const {
         return code == Code::Elementwise && static_cast<ElementwiseMode>(parameter) == mode;
     }
+    [[nodiscard]] bool mixes_channels() const { return code == Code::Convolution || is(PoolMode::ReduceSum); }
+    /// The part that is its IFM, if it has a kernel.
+    [[nodiscard]] Part ifm_part() const { return mixes_channels() ? Part::MixedIfm : Part::SeparateIfm; }
     [[nodiscard]] bool is_unary() const {
         return is(ElementwiseMode::LeakyRelu) || is(ElementwiseMode::Abs) || is(ElementwiseMode::LeadingZeros) ||
                is(ElementwiseMode::Not);
@@ -66,12 +69,11 @@ inline Shape shape_under_kernel(const Registers& registers, const Operation& ope
     const int64_t stride_x = 1 + field::kStrideXLow.of(strides) + 2 * field::kStrideXHigh.of(strides);
     const bool is_upscaled = static_cast<Upscale>(registers[Code::IfmUpscale]) != Upscale::None;
     // Where channels stay apart, the two depths should agree. The greater is safe whichever the NPU heeds.
-    const bool mixes_channels = operation.code == Code::Convolution || operation.is(PoolMode::ReduceSum);
     return {input_extent(operation.ofm.height, stride_y, registers.count(Code::KernelHeightM1),
                          registers[Code::IfmPadTop] + registers[Code::IfmPadBottom], is_upscaled),
             input_extent(operation.ofm.width, stride_x, registers.count(Code::KernelWidthM1),
                          registers[Code::IfmPadLeft] + registers[Code::IfmPadRight], is_upscaled),
-            std::max(registers.count(Code::IfmDepthM1), mixes_channels ? 1 : operation.ofm.depth)};
+            std::max(registers.count(Code::IfmDepthM1), operation.mixes_channels() ? 1 : operation.ofm.depth)};
 }
 
 /// The registers of a stream of encoded weights, or of scales and biases.

@@ -28,13 +28,26 @@ constexpr int64_t sign_extend(uint64_t value, uint32_t bits) {
     return static_cast<int64_t>(value << (64 - bits)) >> (64 - bits);
 }
 
+/// The costly parts of checking an operation. What each finds follows from the registers alone.
+enum class Part : uint8_t { MixedIfm, SeparateIfm, Operand, SecondOperand, Accumulators, Weights, WeightsInIfm2, Ofm };
+
 /// Each holds its command's parameter, followed by the payload if there is one: an address is thus whole.
 class Registers {
 public:
     explicit Registers(const Dialect& dialect) : dialect_(dialect) { values_.fill(kUnset); }
 
-    void set(Code code, uint64_t value) { values_[slot_of(code)] = value; }
+    void set(Code code, uint64_t value) {
+        values_[slot_of(code)] = value;
+        checked_parts_ = 0;
+    }
     void forget(Code code) { set(code, kUnset); }
+
+    /// True only the first time that it is asked after a register was set. This keeps a stream that has an operation in
+    /// every word from costing many times more than any other.
+    [[nodiscard]] bool is_unchecked(Part part) {
+        const uint32_t bit = 1U << static_cast<uint32_t>(part);
+        return (std::exchange(checked_parts_, checked_parts_ | bit) & bit) == 0;
+    }
 
     /// Refuses a register that this stream has not set.
     uint64_t operator[](Code code) const {
@@ -48,7 +61,9 @@ public:
     /// For those that move no address, but on which the result depends.
     template <class... Codes>
     void need(Codes... codes) const {
-        (static_cast<void>((*this)[codes]), ...);
+        if ((values_[slot_of(codes)] | ...) == kUnset) {
+            (static_cast<void>((*this)[codes]), ...);
+        }
     }
 
     /// Of a register that holds a count less one.
@@ -64,6 +79,7 @@ private:
 
     const Dialect& dialect_;
     std::array<uint64_t, kSlots> values_;
+    uint32_t checked_parts_ = 0;
 };
 
 /// Which slots of the look-up tables hold this stream's own data. A transfer counts only once it must have ended.

@@ -19,8 +19,17 @@ void touch_scales(State& state, int64_t channels) {
     }
 }
 
+void touch_under_kernel(State& state, const Operation& operation) {
+    if (state.registers.is_unchecked(operation.ifm_part())) {
+        touch_map<kIfm>(state, shape_under_kernel(state.registers, operation));
+    }
+}
+
 void check_convolution(State& state, const Operation& operation) {
-    touch_map<kIfm>(state, shape_under_kernel(state.registers, operation));
+    touch_under_kernel(state, operation);
+    if (!state.registers.is_unchecked(Part::Weights)) {
+        return;
+    }
     touch_stream<kWeights0>(state, kStreamUnit);
     if (uses_two_cores(state)) {
         touch_stream<kWeights1>(state, operation.ofm.depth > 1 ? kStreamUnit : 0);
@@ -31,7 +40,7 @@ void check_convolution(State& state, const Operation& operation) {
 
 void check_pooling(State& state, const Operation& operation) {
     const Registers& registers = state.registers;
-    touch_map<kIfm>(state, shape_under_kernel(registers, operation));
+    touch_under_kernel(state, operation);
     // A maximum and a padded average are not scaled: Vela 3 and 4 give them neither a global scale nor a stream.
     const bool is_padded = (registers[Code::IfmPadTop] | registers[Code::IfmPadBottom] | registers[Code::IfmPadLeft] |
                             registers[Code::IfmPadRight]) != 0;
@@ -42,8 +51,10 @@ void check_pooling(State& state, const Operation& operation) {
 }
 
 void check_elementwise(State& state, const Operation& operation) {
-    const Registers& registers = state.registers;
-    touch_map<kIfm>(state, operation.ofm);
+    Registers& registers = state.registers;
+    if (registers.is_unchecked(Part::Operand)) {
+        touch_map<kIfm>(state, operation.ofm);
+    }
     if (operation.is_unary()) {
         return;
     }
@@ -54,7 +65,7 @@ void check_elementwise(State& state, const Operation& operation) {
     const uint64_t broadcast = registers[Code::Ifm2Broadcast];
     if (u65::kScalar.of(broadcast) != 0) {
         registers.need(Code::Ifm2Scalar);
-    } else {
+    } else if (registers.is_unchecked(Part::SecondOperand)) {
         registers.need(Code::Ifm2IbStart);
         touch_map<kIfm2>(state, broadcast_shape(operation.ofm, broadcast));
     }
@@ -93,7 +104,9 @@ void check_u65_operation(State& state, Code code, uint32_t parameter) {
     default: check_convolution(state, operation); break;
     }
     check_table(state);
-    touch_map<kOfm>(state, operation.ofm);
+    if (state.registers.is_unchecked(Part::Ofm)) {
+        touch_map<kOfm>(state, operation.ofm);
+    }
 }
 
 }  // namespace npu::ethosu

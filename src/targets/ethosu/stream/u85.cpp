@@ -61,16 +61,18 @@ void check_operand(State& state, const Operation& operation, uint64_t broadcast)
 }
 
 void check_elementwise(State& state, const Operation& operation) {
-    const Registers& registers = state.registers;
+    Registers& registers = state.registers;
     if (!has_global_scale(registers)) {
         refuse("an element-wise operation must have a global scale");
     }
     registers.need(Code::OpaScale);
-    check_operand<kIfm>(state, operation, registers[Code::IfmBroadcast]);
+    if (registers.is_unchecked(Part::Operand)) {
+        check_operand<kIfm>(state, operation, registers[Code::IfmBroadcast]);
+    }
     if (!operation.is_unary() || operation.is(ElementwiseMode::LeakyRelu)) {
         registers.need(Code::OpbScale);
     }
-    if (!operation.is_unary()) {
+    if (!operation.is_unary() && registers.is_unchecked(Part::SecondOperand)) {
         check_operand<kIfm2>(state, operation, registers[Code::Ifm2Broadcast]);
     }
 }
@@ -78,7 +80,7 @@ void check_elementwise(State& state, const Operation& operation) {
 void check_accumulator_input(State& state, const Operation& operation) {
     const uint64_t format = state.registers[Code::AccFormat];
     const auto input = static_cast<AccumulatorInput>(u85::kAccumulatorInput.of(format));
-    if (input == AccumulatorInput::Ifm2) {
+    if (input == AccumulatorInput::Ifm2 && state.registers.is_unchecked(Part::Accumulators)) {
         touch_stored_map<kIfm2>(state, operation.ofm);
     } else if (input == AccumulatorInput::Keep) {
         const Handover& last = state.handover;
@@ -89,7 +91,18 @@ void check_accumulator_input(State& state, const Operation& operation) {
     }
 }
 
-void touch_encoded_weights(State& state) {
+void touch_under_kernel(State& state, const Operation& operation) {
+    if (state.registers.is_unchecked(operation.ifm_part())) {
+        touch_stored_map<kIfm>(state, shape_under_kernel(state.registers, operation));
+    }
+}
+
+void touch_scales(State& state, const Operation& operation) {
+    touch_stream<kScales0>(state, kScaleBytes * operation.ofm.depth);
+}
+
+void touch_encoded_weights(State& state, const Operation& operation) {
+    touch_scales(state, operation);
     touch_stream<kWeights0>(state, kStreamUnit);
     if (state.chip.macs() >= kMacsWithTwoDecoders) {
         touch_stream<kWeights1>(state, 0);
@@ -101,7 +114,7 @@ void touch_encoded_weights(State& state) {
 }
 
 /// IFM2 has a column of weights for each of the OFM's channels, and is as deep as the IFM.
-void touch_weights_in_ifm2(State& state, const Operation& operation, const Shape& ifm) {
+void touch_weights_in_ifm2(State& state, const Operation& operation) {
     const Registers& registers = state.registers;
     if (registers.count(Code::KernelHeightM1) != 1 || registers.count(Code::KernelWidthM1) != 1) {
         refuse("weights from IFM2 need a kernel of 1 x 1");
@@ -110,33 +123,33 @@ void touch_weights_in_ifm2(State& state, const Operation& operation, const Shape
         AccumulatorInput::Ifm2) {
         refuse("IFM2 cannot give both the weights and the accumulators");
     }
-    touch_stored_map<kIfm2>(state, {operation.ofm.height, operation.ofm.depth, ifm.depth});
+    touch_stored_map<kIfm2>(state, {operation.ofm.height, operation.ofm.depth, registers.count(Code::IfmDepthM1)});
+    if (!has_global_scale(registers)) {
+        touch_scales(state, operation);
+    }
 }
 
 void check_convolution(State& state, const Operation& operation) {
-    const Shape ifm = shape_under_kernel(state.registers, operation);
-    touch_stored_map<kIfm>(state, ifm);
+    touch_under_kernel(state, operation);
     check_accumulator_input(state, operation);
     state.registers.need(Code::WeightFormat);
     const bool has_encoded_weights = u85::kWeightsFromIfm2.of(operation.parameter) == 0;
-    if (has_encoded_weights) {
-        touch_encoded_weights(state);
-    } else {
-        touch_weights_in_ifm2(state, operation, ifm);
-    }
-    if (has_encoded_weights || !has_global_scale(state.registers)) {
-        touch_stream<kScales0>(state, kScaleBytes * operation.ofm.depth);
+    if (has_encoded_weights && state.registers.is_unchecked(Part::Weights)) {
+        touch_encoded_weights(state, operation);
+    } else if (!has_encoded_weights && state.registers.is_unchecked(Part::WeightsInIfm2)) {
+        touch_weights_in_ifm2(state, operation);
     }
 }
 
 void check_pooling(State& state, const Operation& operation) {
-    const Shape ifm = shape_under_kernel(state.registers, operation);
-    if (!operation.is(PoolMode::None)) {
-        touch_stored_map<kIfm>(state, ifm);
+    if (operation.is(PoolMode::None)) {
+        shape_under_kernel(state.registers, operation);  // it reads no IFM, but its kernel must still make sense
+    } else {
+        touch_under_kernel(state, operation);
     }
     check_accumulator_input(state, operation);
     if (!has_global_scale(state.registers)) {
-        touch_stream<kScales0>(state, kScaleBytes * operation.ofm.depth);
+        touch_scales(state, operation);
     }
 }
 
@@ -213,7 +226,7 @@ void check_output(State& state, const Operation& operation) {
     uint32_t chain_buffers = 0;
     if (storage == Storage::Chained && u85::kNoOutput.of(format) == 0) {
         chain_buffers = state.handover.chain_buffers | chain_buffer_bit(registers, kOfm);
-    } else if (storage != Storage::None || !keeps_result) {
+    } else if ((storage != Storage::None || !keeps_result) && registers.is_unchecked(Part::Ofm)) {
         touch_stored_map<kOfm>(state, stored_shape(operation.ofm, registers[Code::OfmPrecision]));
     }
     // Vela sets these afresh after each operation of a chain, so they cannot be counted on to last.
