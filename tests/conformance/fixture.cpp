@@ -94,8 +94,7 @@ void Puppet::let_time_run_out() {
 }
 
 TensorId add_affine_input(Workbench& bench, uint32_t length) {
-    const uint32_t room = has_only_products(bench) ? (length + 1) * (length + 1) : length;
-    const TensorId x = bench.empty(Type::F32, {room});
+    const TensorId x = bench.empty(Type::F32, {has_only_products(bench) ? 3 * length + 1 : length});
     bench.view(x).shape[0] = length;
     make_dense(bench.view(x));
     return x;
@@ -107,19 +106,14 @@ void add_affine_step(Workbench& bench, TensorId y, TensorId x, float factor) {
         return;
     }
     const uint32_t length = bench.view(x).shape[0];
-    std::vector<float> rest = {1};
-    for (uint32_t row = 0; row < length; ++row) {
-        rest.resize(rest.size() + length);
-        rest[rest.size() - length + row] = factor;
-        rest.push_back(1);
+    const uint64_t end = length * sizeof(float);
+    std::vector<float> rest(2 * length + 1, 1);
+    for (size_t row = 0; row < length; ++row) {
+        rest[1 + 2 * row] = factor;
     }
-    bench.buffer_of(x)->write({length * sizeof(float), rest.size() * sizeof(float)},
-                              reinterpret_cast<const std::byte*>(rest.data()), 0);
-    View input = {.buffer = bench.view(x).buffer, .shape = {length + 1, 1, 1, 1}};
-    View weights = {.buffer = input.buffer,
-                    .constant = 1,
-                    .offset = (length + 1) * sizeof(float),
-                    .shape = {length + 1, length, 1, 1}};
+    bench.buffer_of(x)->write({end, rest.size() * sizeof(float)}, reinterpret_cast<const std::byte*>(rest.data()), 0);
+    View input = {.buffer = bench.view(x).buffer, .offset = end - sizeof(float), .shape = {2, 1, 1, 1}};
+    View weights = {.buffer = input.buffer, .constant = 1, .offset = end + sizeof(float), .shape = {2, length, 1, 1}};
     make_dense(input);
     make_dense(weights);
     bench.step(Op::MatMul, y, {bench.add_view(weights), bench.add_view(input)});

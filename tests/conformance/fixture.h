@@ -49,8 +49,8 @@ struct Puppet {
 /// Adds a vector for `add_affine_step` to read.
 TensorId add_affine_input(Workbench& bench, uint32_t length);
 
-/// y = factor * x + 1, for whole numbers. A target that has only products gets one: behind x, its buffer then holds
-/// a 1, and the matrix that has the factor on its diagonal and ones in its last column.
+/// y = factor * x + 1, where x is one whole number throughout. A target that has only products gets one: behind x,
+/// its buffer then holds a 1, and weights whose rows are all (factor, 1).
 void add_affine_step(Workbench& bench, TensorId y, TensorId x, float factor);
 
 /// A context with one program: y = 2 x + 1.

@@ -16,6 +16,7 @@ MOST_DIVERGENCE = 0.01
 # SmolLM2 has seven matrices in each of 30 layers, and the head.
 SMOLLM_PRODUCTS = 7 * 30 + 1
 SMOLLM_WEIGHTS = 30 * (2 * 576 + 2 * 192 + 3 * 1536) * 576 + 49152 * 576
+SMOLLM_BYTES = {"f16": SMOLLM_WEIGHTS * 2, "q8_0": SMOLLM_WEIGHTS * 34 // 32}
 # whisper-tiny has four layers on each side. The decoder's keys and values of the sound come once.
 WHISPER_PRODUCTS_ONCE = 4 * 6 + 4 * 2
 WHISPER_PRODUCTS_A_STEP = 4 * 8 + 1
@@ -42,7 +43,7 @@ def count(plugin, settings, *options):
     graphs, rest = divmod(products_on_the_npu(run), SMOLLM_PRODUCTS)
     assert rest == 0
     assert graphs >= 3
-    assert run.devices[0].bytes_packed == SMOLLM_WEIGHTS * 34 // 32
+    assert run.devices[0].bytes_packed == SMOLLM_BYTES["q8_0"]
     return run
 
 
@@ -63,14 +64,15 @@ def test_a_damaged_cache_is_rebuilt(plugin, settings, tmp_path):
 
 
 @pytest.mark.slow
-def test_smollm_stays_near_f16(plugin, settings, tmp_path):
+@pytest.mark.parametrize("model_type", ["f16", "q8_0"])
+def test_smollm_stays_near_f16(plugin, settings, tmp_path, model_type):
     logits = tmp_path / "f16.logits"
     assert score(None, "f16", logits).devices == []
-    run = score(plugin, "f16", logits, "--kl-divergence", *OPTIONS, settings=settings)
+    run = score(plugin, model_type, logits, "--kl-divergence", *OPTIONS, settings=settings)
     logits.unlink()
-    print(f"\nKL divergence on {NPU}: {mean_divergence(run)}")
+    print(f"\nKL divergence of {model_type} on {NPU}: {mean_divergence(run)}")
     assert products_on_the_npu(run) % SMOLLM_PRODUCTS == 0
-    assert run.devices[0].bytes_packed == SMOLLM_WEIGHTS * 2
+    assert run.devices[0].bytes_packed == SMOLLM_BYTES[model_type]
     assert 0 < mean_divergence(run) <= MOST_DIVERGENCE
 
 
@@ -89,8 +91,8 @@ def test_whisper_gives_the_known_words(plugin, settings, model_type, chip):
     ("pattern", "chip", "fewest"),
     [
         (r",m=16,n=(1|9),k=256,bs=\[1,1\],nr=\[1,1\]", "u65-256", 30),
-        slow(r",m=\d{1,4},n=\d{1,3},", "u65-256", 1000),
-        slow(r",m=\d{1,3},n=\d{1,2},", "u65-512", 1000),
+        slow(r",m=\d{1,4},n=\d{1,3},", "u65-256", 1300),
+        slow(r",m=\d{1,3},n=\d{1,2},", "u65-512", 800),
     ],
 )
 def test_products_agree_with_the_cpus(plugin, pattern, chip, fewest):

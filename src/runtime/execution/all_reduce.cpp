@@ -6,6 +6,26 @@
 #include "runtime/error.h"
 
 namespace npu {
+namespace {
+
+/// For a device that can't add. The result is the sum of the command's sources, of which there are none, one or two.
+std::shared_ptr<const HostCall> sum_on_host(const Command& command, std::span<const View> views) {
+    const View& result = views[command.destination];
+    const auto add = [elements = result.shape[0]](std::span<std::byte* const> operands) {
+        const auto floats = [&](size_t operand) { return reinterpret_cast<float*>(operands[operand]); };
+        for (uint32_t i = 0; i < elements; ++i) {
+            const float first = operands.size() > 1 ? floats(1)[i] : 0;
+            floats(0)[i] = operands.size() > 2 ? first + floats(2)[i] : first;
+        }
+    };
+    HostCall call = {{extent_of(result)}, add};
+    for (uint32_t slot = 0; has(command, slot); ++slot) {
+        call.operands.push_back(extent_of(views[command.source[slot]]));
+    }
+    return std::make_shared<HostCall>(std::move(call));
+}
+
+}  // namespace
 
 AllReduce::AllReduce(const std::vector<Queue*>& queues) : direct_(queues) {
     for (Queue* queue : queues) {
@@ -43,6 +63,9 @@ std::shared_ptr<const Program> AllReduce::summation(size_t rank, std::span<const
         command.source[0] = first;
         command.source[1] = second;
         draft.steps.push_back({.name = "ALL_REDUCE", .command = command, .is_output = destination == own});
+        if (!ranks_[rank].queue->device()->target().supports(command, draft.views)) {
+            draft.steps.back().host_call = sum_on_host(command, draft.views);
+        }
     };
     if (terms.size() < 2) {
         add_step(terms.empty() ? Op::Fill : Op::Copy, own, terms.empty() ? kAbsent : terms[0], kAbsent);

@@ -49,7 +49,7 @@ std::string test_products(Subject& subject) {
     for (const Type type : {Type::F16, Type::Q8_0}) {
         for (const uint32_t columns : {1U, kManyColumns}) {
             Product product = {type, kWidth, kRows, columns};
-            // One that has no floats rounds weights to a grid, on which only 0 and the largest are sure to lie.
+            // One that has no floats rounds the weights, and only small ones keep that error far below a term.
             product.largest_weight = can_add(subject.device->target()) ? product.largest_weight : 1;
             check_product(subject.device, product);
         }

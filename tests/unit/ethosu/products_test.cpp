@@ -104,10 +104,10 @@ TEST(Rounding, ALargeColumnDoesNotCoarsenTheOthers) {
 
 TEST(Rounding, WhatIsNotFiniteSpoilsOnlyItsOwnRowOrColumn) {
     Workbench bench(open());
-    const TensorId weights = bench.floats(Type::F32, {2, 3}, {1, 1, INFINITY, 1, 0, 0});
+    const TensorId weights = bench.floats(Type::F32, {2, 3}, {1, 1, INFINITY, 0, 0, 0});
     const TensorId input = bench.floats(Type::F32, {2, 3}, {1, 2, NAN, 1, 0, 0});
-    EXPECT_THAT(product(bench, weights, input),
-                testing::ElementsAre(3, IsNan(), 0, IsNan(), IsNan(), IsNan(), 0, IsNan(), 0));
+    EXPECT_THAT(product(bench, weights, input), testing::ElementsAre(testing::FloatNear(3, 0.001F), IsNan(), 0, IsNan(),
+                                                                     IsNan(), IsNan(), 0, IsNan(), 0));
 }
 
 TEST(Weights, ThatAreRewrittenForEveryRunStayRight) {

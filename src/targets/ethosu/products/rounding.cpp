@@ -30,17 +30,19 @@ int32_t nearest(double value) {
     return static_cast<int32_t>(value + std::copysign(0.5, value));
 }
 
-/// Each column's largest finite magnitude.
+/// The root of each column's mean square, without what is not finite.
 std::vector<float> choose_column_scales(const Rows& weights) {
-    std::vector<float> scales(weights.length);
+    std::vector<double> squares(weights.length);
     std::vector<float> values(weights.length);
     for (uint32_t row = 0; row < weights.count; ++row) {
         weights.read(row, values);
         for (uint32_t k = 0; k < weights.length; ++k) {
-            scales[k] = std::max(scales[k], std::isfinite(values[k]) ? std::abs(values[k]) : 0);
+            const double value = std::isfinite(values[k]) ? values[k] : 0;
+            squares[k] += value * value;
         }
     }
-    return scales;
+    std::ranges::transform(squares, values.begin(), [&](double sum) { return std::sqrt(sum / weights.count); });
+    return values;
 }
 
 /// Returns the scale of the codes, and leaves them zero if that is 0 or NaN.
