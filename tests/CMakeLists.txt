@@ -60,13 +60,15 @@ endif()
 if(NPU_HAS_HEXAGON)
   add_subdirectory(unit/hexagon)
 endif()
-add_subdirectory(unit/ethosu)
+if(NPU_HAS_ETHOSU)
+  add_subdirectory(unit/ethosu)
+endif()
 
 npu_test(conformance
   conformance/fault_test.cpp conformance/fixture.cpp conformance/lifetime_test.cpp conformance/memory_test.cpp
   conformance/order_test.cpp conformance/reduce_test.cpp)
 target_compile_definitions(test-conformance PRIVATE $<$<BOOL:${NPU_SIMULATES_ET}>:NPU_HAS_ET>
-  $<$<BOOL:${NPU_HAS_RISCV}>:NPU_HAS_TENSIX>)
+  $<$<BOOL:${NPU_HAS_RISCV}>:NPU_HAS_TENSIX> $<$<BOOL:${NPU_HAS_ETHOSU}>:NPU_HAS_ETHOSU>)
 if(NPU_HAS_HEXAGON)
   target_sources(test-conformance PRIVATE conformance/hexagon_test.cpp)
   target_compile_definitions(test-conformance PRIVATE NPU_HAS_HEXAGON)

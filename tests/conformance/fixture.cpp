@@ -25,16 +25,16 @@ std::unique_ptr<Target> open_host(uint32_t index, uint32_t count, std::string_vi
     return {name, open, Ops::OfWhisperAndLlama, kMostLost * kMostLost};
 }
 
-KindOfTarget ethos_u(const char* name, const char* chip) {
-    // A weight is rounded to a 127th of its row's largest, so by a 440th in the mean square. That largest is seldom
-    // more than 4 times the row's mean square.
-    constexpr double kMostLost = 4.0 / 440;
-    const auto open = [chip](uint32_t index, uint32_t /*count*/) {
-        const Settings settings = parse_settings({fmt::format("GGML_NPU_DEVICES=ETHOSU{}@sim", index),
-                                                  fmt::format("GGML_NPU_ETHOSU_CHIP={}", chip), "GGML_NPU_CACHE=off"});
+[[maybe_unused]] KindOfTarget ethos_u() {
+    // A weight's step is a 127th of the largest in its row, so a typical error is that over the root of 12. The largest
+    // is seldom more than 4 times a typical weight.
+    constexpr double kTypicalError = 4.0 / 440;
+    const auto open = [](uint32_t index, uint32_t /*count*/) {
+        const Settings settings =
+            parse_settings({fmt::format("GGML_NPU_DEVICES=ETHOSU{}@sim", index), "GGML_NPU_CACHE=off"});
         return std::move(open_targets(settings).front());
     };
-    return {name, open, Ops::ProductsByWeights, kMostLost * kMostLost};
+    return {"ethosu", open, Ops::ProductsByWeights, kTypicalError * kTypicalError};
 }
 
 bool has_only_products(const Workbench& bench) {
@@ -65,7 +65,9 @@ std::vector<KindOfTarget> kinds_of_target() {
         tenstorrent("blackhole", "p100a"),
         tenstorrent("wormhole", "n150"),
 #endif
-        ethos_u("ethosu", "u65-256"),
+#ifdef NPU_HAS_ETHOSU
+        ethos_u(),
+#endif
         {"host", [](uint32_t index, uint32_t count) { return open_host(index, count, ""); }},
         // The least that a target can be: portable kernels, no packing, and no path to another device.
         {"mock",

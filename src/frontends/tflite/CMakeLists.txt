@@ -1,9 +1,3 @@
-find_path(NPU_FLATBUFFERS_HEADERS flatbuffers/flatbuffers.h)
-find_library(NPU_STB_LIBRARY NAMES libstb.a stb)
-if(NOT NPU_FLATBUFFERS_HEADERS OR NOT NPU_STB_LIBRARY)
-  message(FATAL_ERROR "FlatBuffers or stb was not found. On Debian: apt-get install libflatbuffers-dev libstb-dev")
-endif()
-
 add_library(npu-tflite STATIC advice.cpp runner.cpp model/container.cpp model/model.cpp model/operator_names.cpp)
 target_include_directories(npu-tflite SYSTEM PUBLIC ${NPU_FLATBUFFERS_HEADERS})
 target_link_libraries(npu-tflite PUBLIC npu-ethosu-stack)

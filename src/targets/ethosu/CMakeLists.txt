@@ -4,16 +4,12 @@ add_library(npu-ethosu-stack STATIC ${sources})
 target_link_libraries(npu-ethosu-stack PUBLIC npu-runtime npu-sim-ethosu)
 
 # The device for ggml. It converts rows with the kernels' own code.
-find_path(NPU_XXHASH xxhash.h)
-if(NOT NPU_XXHASH)
-  message(FATAL_ERROR "xxHash was not found. On Debian: apt-get install libxxhash-dev")
-endif()
 file(GLOB sources CONFIGURE_DEPENDS *.cpp products/*.cpp)
 get_property(formats GLOBAL PROPERTY NPU_KERNEL_SOURCES)
 list(FILTER formats INCLUDE REGEX "/formats/[^/]+$")
 add_library(npu-ethosu-target OBJECT ${sources} ${formats})
 target_link_libraries(npu-ethosu-target PUBLIC npu-ethosu-stack)
-target_include_directories(npu-ethosu-target SYSTEM PRIVATE ${NPU_XXHASH})
+target_include_directories(npu-ethosu-target SYSTEM PRIVATE ${NPU_XXHASH_HEADERS})
 target_compile_options(npu-ethosu-target PRIVATE $<$<CONFIG:Release>:-O3>)
 set_source_files_properties(products/rows.cpp ${formats} PROPERTIES COMPILE_DEFINITIONS
   "NPU_ISA=ethosu_rows;NPU_LANES=4;NPU_PLATFORM_HEADER=\"kernels/math/soft_platform.h\"")
@@ -22,10 +18,6 @@ add_library(npu-ethosu INTERFACE)
 target_link_libraries(npu-ethosu INTERFACE npu-ethosu-target $<TARGET_OBJECTS:npu-ethosu-target>)
 
 # Apart, so that only npuctl needs libfdt.
-find_library(NPU_FDT_LIBRARY fdt)
-if(NOT NPU_FDT_LIBRARY)
-  message(FATAL_ERROR "libfdt was not found. On Debian: apt-get install libfdt-dev")
-endif()
 add_library(npu-ethosu-board STATIC board/device_tree.cpp board/uio_board.cpp)
 target_link_libraries(npu-ethosu-board PUBLIC npu-ethosu-stack ${NPU_FDT_LIBRARY})
 
