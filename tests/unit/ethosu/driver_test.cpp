@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <future>
+#include <list>
 
 #include "runtime/error.h"
 #include "targets/ethosu/stream/validator.h"
@@ -269,6 +270,23 @@ TEST_F(Driving, AFileThatWasIdleHasSavedUpNoTime) {
     ASSERT_EQ(busy.wait(last_busy), 0);
     ASSERT_EQ(idle.wait(last_idle), 0);
     EXPECT_THAT(tap.marks, ElementsAre(1, 1, 1, 1, 1, 99, 1, 2, 1, 2));
+}
+
+TEST_F(Driving, AClientThatOpensANewFileForEachJobStarvesNobody) {
+    tap.paces = {{1, {.length = 100ms}}, {2, {.length = 100ms}}};
+    std::list<Copier> newcomers;
+    tap.on_start = [&](int mark) {
+        if (mark != 1 && newcomers.size() < 6) {
+            newcomers.emplace_back(open()).start(2);
+        }
+    };
+    Copier steady(open());
+    occupy(steady);
+    steady.start(1);
+    steady.start(1);
+    tap.hold(false);
+    tap.wait_for("run", 9);
+    EXPECT_THAT(tap.marks, ElementsAre(99, 2, 1, 2, 2, 1, 2, 2, 2));
 }
 
 TEST_F(Driving, AJobWaitsForThoseThatShareItsBuffersWhileOtherFilesGoBetween) {

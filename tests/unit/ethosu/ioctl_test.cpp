@@ -8,6 +8,7 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <optional>
 #include <thread>
 
 #include "targets/ethosu/client/ports.h"
@@ -15,6 +16,7 @@
 
 #ifndef NPU_KERNEL_ONLY
 #include "targets/ethosu/driver/simulated_board.h"
+#include "targets/ethosu/server/server.h"
 #endif
 
 namespace npu::ethosu::test {
@@ -35,16 +37,22 @@ public:
         if (std::getenv("ETHOSU_TEST_KERNEL") != nullptr) {  // NOLINT(concurrency-mt-unsafe): no thread sets one
             return {"Linux"};
         }
-        return {"InProcess"};
+        return {"InProcess", "Server"};
     }
 
     explicit Subject(const std::string& name) {
         if (name != "Linux") {
             driver_ = std::make_unique<Driver>(open_simulated_board({}), simulated_options());
         }
+        if (name == "Server") {
+            server_.emplace(*driver_, listener_.emplace(socket_));
+        }
     }
 
     [[nodiscard]] std::unique_ptr<Port> open() const {
+        if (server_) {
+            return open_server_port(socket_, std::chrono::seconds(60));
+        }
         if (driver_) {
             return driver_->open();
         }
@@ -52,7 +60,10 @@ public:
     }
 
 private:
+    std::string socket_ = testing::TempDir() + "ethosu-ioctls-" + std::to_string(getpid());
     std::unique_ptr<Driver> driver_;
+    std::optional<server::Listener> listener_;
+    std::optional<server::Server> server_;
 #endif
 };
 

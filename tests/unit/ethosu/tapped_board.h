@@ -5,6 +5,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -43,6 +44,7 @@ struct Tap {
     std::map<int, Pace> paces;
     std::optional<uint32_t> config;
     bool is_stuck_in_reset = false;
+    std::function<void(int mark)> on_start;  // on the driver's thread
 
     std::vector<std::string> events;  // "on", "off", "reset" and "run"
     std::vector<int> marks;
@@ -150,6 +152,9 @@ private:
         start_ = tap_.time;
         tap_.marks.push_back(mark);
         tap_.at_start = written_;
+        if (tap_.on_start) {
+            tap_.on_start(mark);
+        }
         tap_.record("run");
     }
 
