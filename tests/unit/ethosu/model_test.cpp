@@ -468,6 +468,13 @@ TEST(Hazards, BlockdepMayNotReachBackToABlockThatIsReadFirst) {
     EXPECT_EQ(fault_of(then_pool(after(eager, Code::KernelWait, 0), {.base = kB.at(2, 2, 0)}, kC)), "");
 }
 
+TEST(Hazards, BlockdepIsNotCheckedAfterATransposition) {
+    Writer writer;
+    set_maps(writer, kA, kB).address(Code::OfmStrideX, 64).address(Code::OfmStrideY, 16);
+    copy_by_pooling(writer).set(Code::BlockDependency, 3);
+    EXPECT_EQ(fault_of(then_pool(writer, {.base = kB.at(2, 2, 0)}, kC)), "");
+}
+
 TEST(Sequencer, AnyDamagedStreamEndsInAStopOrAFault) {
     int stops = 0;
     int faults = 0;
