@@ -173,6 +173,15 @@ void forking() {
     check(waitpid(child, &status, 0) == child && status == 0 && *when_idle(node, shared) == 'c');
 }
 
+void before_exec() {
+    check(dup2(open(kNode, O_RDWR), STDIN_FILENO) == STDIN_FILENO);
+    check(execl("/proc/self/exe", "accel-user", "inherited", nullptr) == 0);
+}
+
+void after_exec() {
+    check(driver_name(STDIN_FILENO) == "ethosu" && *create(STDIN_FILENO, 1).bytes == 0);
+}
+
 void pointers() {
     const int node = open(kNode, O_RDWR);
     void* const bad = mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -212,6 +221,8 @@ int main(int count, char** arguments) {
     for (const auto& [name, run] : {Part{"teflon", teflon},
                                     {"descriptors", descriptors},
                                     {"fork", forking},
+                                    {"exec", before_exec},
+                                    {"inherited", after_exec},
                                     {"pointers", pointers},
                                     {"others", others}}) {
         if (count == 2 && name == arguments[1]) {

@@ -642,6 +642,9 @@ TEST_F(Preloaded, EveryWayToOpenAndCopyADescriptorLeadsToTheSameFile) {
 TEST_F(Preloaded, AParentAndItsChildUseOneFileAtTheSameTime) {
     EXPECT_EQ(run("fork"), 0);
 }
+TEST_F(Preloaded, ADescriptorLastsThroughAnExec) {
+    EXPECT_EQ(run("exec"), 0);
+}
 TEST_F(Preloaded, BadPointersGiveEfault) {
     EXPECT_EQ(run("pointers"), 0);
 }
