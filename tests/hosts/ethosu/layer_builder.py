@@ -15,7 +15,7 @@ _SHARED_OPTIONS = {
     "REDUCE_MIN": "Reducer",
     "SUM": "Reducer",
 }
-WEIGHT_SCALE = 0.004
+WEIGHT_SCALE = 0.0041
 
 
 @dataclass(frozen=True)
@@ -58,14 +58,14 @@ class Weights:
 
 @dataclass(frozen=True)
 class Bias:
-    """For the last weights and the last feature map before it."""
+    """For the feature map and the weights that come last before it."""
 
     length: int
 
 
 @dataclass(frozen=True)
 class Layer:
-    """An input is a `Map`, `Weights`, a `Bias`, constant int32 values, or None if it is left out."""
+    """An input is a `Map`, `Weights`, a `Bias`, constant int32 values, or None if absent."""
 
     operator: str
     variant: str
@@ -88,33 +88,6 @@ class Layer:
         for index, output in zip(graph.outputs, outputs, strict=True):
             graph.tensors[index].shape = list(output.shape)
         return litert.pack(tree)
-
-
-def float_reference(model, samples):
-    """As `litert.reference`, but with LiteRT's float32 kernel between exact conversions."""
-    tree = litert.unpack(model)
-    graph = tree.subgraphs[0]
-    originals = litert.unpack(model).subgraphs[0].tensors
-
-    def real(index, values):
-        steps = originals[index].quantization
-        return ((values.astype(float) - steps.zeroPoint[0]) * steps.scale[0]).astype(np.float32)
-
-    def quantised(index, values):
-        steps, kind = originals[index].quantization, litert.element_type(originals[index])
-        if steps:
-            values = np.round(values.astype(float) / steps.scale[0]) + steps.zeroPoint[0]
-        return values.clip(np.iinfo(kind).min, np.iinfo(kind).max).astype(kind)
-
-    for index, tensor in enumerate(graph.tensors):
-        if tensor.quantization:
-            if tensor.buffer:
-                buffer = tree.buffers[tensor.buffer]
-                buffer.data = real(index, buffer.data.view(litert.element_type(tensor))).view("u1")
-            tensor.type, tensor.quantization = schema.TensorType.FLOAT32, None
-    real_samples = [list(map(real, graph.inputs, sample)) for sample in samples]
-    results = litert.reference(litert.pack(tree), real_samples)
-    return [list(map(quantised, graph.outputs, outputs)) for outputs in results]
 
 
 def _filled(table, **fields):
@@ -179,8 +152,8 @@ class _Builder:
     def weights(self, item):
         values = self.generator.integers(-127, 128, item.shape)
         axis = None if self.kind == "uint8" else item.axis
-        count = 1 if axis is None else item.shape[axis]
-        self.weight_scales = WEIGHT_SCALE * self.generator.uniform(0.6, 1.4, count)
+        factors = [1] if axis is None else self.generator.uniform(0.6, 1.4, item.shape[axis])
+        self.weight_scales = WEIGHT_SCALE * np.array(factors)
         if self.kind == "uint8":
             return self.tensor(item.shape, "uint8", values + 128, self.weight_scales, 125)
         return self.tensor(item.shape, "int8", values, self.weight_scales, axis=axis or 0)

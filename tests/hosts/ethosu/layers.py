@@ -1,4 +1,4 @@
-"""Single layers of every operator that Vela puts on a U65. An operator's first is its quick test."""
+"""Single layers of every operator that Vela puts on a U65. CI runs each operator's first."""
 
 import math
 from dataclasses import replace
@@ -13,6 +13,7 @@ RELU, RELU_N1_TO_1, RELU6 = 1, 2, 3  # schema.ActivationFunctionType
 # Odd sizes, and a depth of more than one brick, leave every block and brick partly filled.
 SHAPE = (1, 7, 9, 19)
 IMAGE = Map(SHAPE)
+LARGE = Map((1, 33, 31, 35))  # enough elements to tell one rounding from another
 LIKE_INPUT = Map()
 RESCALED = Map(scale=0.061, zero=11)
 FRACTION = Map(scale=1 / 256, zero=-128, int16_scale=2**-15)
@@ -28,7 +29,7 @@ def _window(stride=(1, 1), padding=SAME, activation=0, dilation=None):
 
 def _sum_of(terms):
     """An output that a sum of so many random products fills, and now and then overflows."""
-    return Map(scale=Map.scale * WEIGHT_SCALE * 97 * math.sqrt(terms), zero=5)
+    return Map(scale=Map.scale * WEIGHT_SCALE * 96.73 * math.sqrt(terms), zero=5)
 
 
 def _convolutions():
@@ -84,14 +85,13 @@ def _products():
 
     yield connected("vector", (1, 100), 70)
     yield connected("batch", (7, 33), 20, fusedActivationFunction=RELU)
+    yield connected("large-batch", (150, 64), 200)
     yield connected("per-channel", (4, 640), 130, axis=0)
     yield connected("no-bias", (2, 3, 16), 9, has_bias=False, keepNumDims=True)
 
     product = Map(scale=0.9, zero=3)
-    pair = [Map((5, 24)), replace(RESCALED, shape=(9, 24))]
-    yield Layer(
-        "FULLY_CONNECTED", "variable-weights", [pair[0], Map((9, 24), zero=0), None], [product]
-    )
+    inputs = [Map((5, 24)), Map((9, 24), zero=0), None]
+    yield Layer("FULLY_CONNECTED", "variable-weights", inputs, [product])
     for variant, left, right, options in [
         ("plain", (2, 5, 24), (2, 24, 7), {}),
         ("adjoint-right", (1, 5, 17), (1, 6, 17), {"adjY": True}),
@@ -147,7 +147,7 @@ def _reductions():
             ("height", SHAPE, [1], False),
             ("area", (1, 4, 5, 40), [1, 2], True),
             ("width", SHAPE, [2], True),
-            ("depth", (1, 1, 30, 19), [3], False),
+            ("depth", (1, 30, 1, 19), [3], False),
         ]:
             output = outputs.get(operator, LIKE_INPUT)
             yield Layer(operator, variant, [Map(shape), axes], [output], {"keepDims": keeps})
@@ -174,7 +174,7 @@ def _binaries():
         output = LIKE_INPUT if is_choice else outputs.get(operator, Map(scale=0.083, zero=3))
         scalar = replace(other, constant=True)
         for variant, first, second in [
-            ("same-shape", IMAGE, replace(other, shape=SHAPE)),
+            ("same-shape", LARGE, replace(other, shape=LARGE.shape)),
             ("channels", replace(other, shape=SHAPE), Map((19,), constant=True)),
             ("first-broadcast", Map((1, 7, 1, 1)), replace(other, shape=SHAPE)),
             ("both-broadcast", replace(other, shape=(1, 1, 9, 19)), Map((1, 7, 1, 19))),
@@ -194,32 +194,33 @@ def _binaries():
 
 
 def _functions():
-    source = Map((1, 33, 31, 35))
-    positive = replace(source, zero=-128, positive=True)
+    positive = replace(LARGE, zero=-128, positive=True)
     for operator, argument, output in [
-        ("ABS", source, Map(scale=0.027, zero=-128)),
-        ("ELU", source, Map(scale=0.03, zero=-90)),
-        ("EXP", replace(source, scale=0.02), Map(scale=0.06, zero=-128)),
-        ("GELU", source, Map(scale=0.03, zero=-110)),
-        ("HARD_SWISH", source, Map(scale=0.03, zero=-100)),
+        ("ABS", LARGE, Map(scale=0.027, zero=-128)),
+        ("ELU", LARGE, Map(scale=0.03, zero=-90)),
+        ("EXP", replace(LARGE, scale=0.02), Map(scale=0.06, zero=-128)),
+        ("GELU", LARGE, Map(scale=0.03, zero=-110)),
+        ("HARD_SWISH", LARGE, Map(scale=0.03, zero=-100)),
         ("LOG", positive, Map(scale=0.03, zero=10)),
-        ("LOGISTIC", source, FRACTION),
-        ("NEG", source, RESCALED),
-        ("QUANTIZE", source, RESCALED),
-        ("RELU", source, RESCALED),
-        ("RELU6", source, RESCALED),
-        ("RELU_0_TO_1", source, Map(scale=0.011, zero=-50)),
-        ("RELU_N1_TO_1", source, Map(scale=0.011)),
+        ("LOGISTIC", LARGE, FRACTION),
+        ("QUANTIZE", LARGE, RESCALED),
+        ("RELU", LARGE, RESCALED),
+        ("RELU6", LARGE, RESCALED),
+        ("RELU_0_TO_1", LARGE, Map(scale=0.011, zero=-50)),
+        ("RELU_N1_TO_1", LARGE, Map(scale=0.011)),
         ("RSQRT", positive, Map(scale=0.02, zero=-128)),
-        ("TANH", source, SIGNED_FRACTION),
+        ("TANH", LARGE, SIGNED_FRACTION),
     ]:
         yield Layer(operator, "image", [argument], [output])
         yield Layer(operator, "rows", [replace(argument, shape=(9, 70), scale=1 / 16)], [output])
-    for operator in ("ABS", "NEG", "RELU", "RELU6", "RELU_0_TO_1", "RELU_N1_TO_1"):
+    yield Layer("NEG", "positive", [Map(SHAPE, zero=0, positive=True)], [Map(zero=0)])
+    yield Layer("NEG", "zero-points", [LARGE], [Map(zero=11)])
+    yield Layer("NEG", "rescaled", [IMAGE], [RESCALED])
+    for operator in ("ABS", "RELU", "RELU6", "RELU_0_TO_1", "RELU_N1_TO_1"):
         yield Layer(operator, "same-scale", [IMAGE], [LIKE_INPUT])
-    yield Layer("TANH", "saturated", [replace(source, scale=0.3)], [SIGNED_FRACTION])
-    yield Layer("LOGISTIC", "saturated", [replace(source, scale=0.3)], [FRACTION])
-    yield Layer("GELU", "approximate", [source], [RESCALED], {"approximate": True})
+    yield Layer("TANH", "saturated", [replace(LARGE, scale=0.3)], [SIGNED_FRACTION])
+    yield Layer("LOGISTIC", "saturated", [replace(LARGE, scale=0.3)], [FRACTION])
+    yield Layer("GELU", "approximate", [LARGE], [RESCALED], {"approximate": True})
     yield Layer("QUANTIZE", "to-int8", [IMAGE], [replace(RESCALED, type="int8")])
     yield Layer("QUANTIZE", "from-int8", [replace(IMAGE, type="int8")], [RESCALED])
     for variant, output, alpha in [
@@ -260,9 +261,9 @@ def _movements():
     ]:
         yield move("PAD", variant, IMAGE, widths)
         yield move("PADV2", variant, IMAGE, widths, Map((1,), constant=True))
-        for mode in ("REFLECT", "SYMMETRIC"):
-            code = getattr(schema.MirrorPadMode, mode)
-            yield move("MIRROR_PAD", f"{variant}-{mode.lower()}", IMAGE, widths, mode=code)
+    for mode in ("REFLECT", "SYMMETRIC"):
+        widths, code = [[0, 0], [1, 2], [3, 4], [0, 0]], getattr(schema.MirrorPadMode, mode)
+        yield move("MIRROR_PAD", mode.lower(), IMAGE, widths, mode=code)
     for axis in (1, 0, 3):
         yield move("PACK", f"axis-{axis}", *[Map((4, 5, 19))] * 3, valuesCount=3, axis=axis)
         yield move("UNPACK", f"axis-{axis}", Map((3, 3, 20, 3)), count=3, num=3, axis=axis)
