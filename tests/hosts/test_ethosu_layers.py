@@ -5,8 +5,9 @@ from fnmatch import filter as matching
 
 import numpy as np
 import pytest
+from ai_edge_litert import schema_py_generated as schema
 
-from ethosu import compiler, layer_cases, litert, runners
+from ethosu import compiler, layer_cases, litert, networks, runners
 from ethosu.layer_cases import CASES, INEXACT, NO_INTEGER_REFERENCE, NOT_ON_THE_NPU, WRONG
 from ethosu.lowerings import Operands
 
@@ -41,7 +42,7 @@ def test_every_operator_that_vela_lists_has_layers_or_a_reason(tmp_path):
     listed = set(re.findall(r"^\| ([A-Z0-9_]+) \|", table, re.MULTILINE))
     assert listed == {case.layer.operator for case in CASES}
     assert listed - {case.layer.operator for case in ON_THE_NPU} == {"REVERSE_V2"}
-    assert (len(listed), len(ON_THE_NPU)) == (55, 598)
+    assert (len(listed), len(ON_THE_NPU)) == (55, 604)
 
 
 def test_every_exception_names_a_case():
@@ -95,3 +96,34 @@ def test_the_validator_accepts_a_layer_in_each_memory_mode(case, chip):
         report = runners.inspect(compiler.compiled(case.model, chip, mode))
         assert (report["chip"], report["cpu_operators"]) == (chip, [])
         assert [stream["refusal"] for stream in report["streams"]] == [None], mode
+
+
+def with_convolution_as_classifier(model):
+    """Replaces a RESHAPE and the FULLY_CONNECTED after it by the 1 x 1 CONV_2D that equals them."""
+    tree = litert.unpack(model)
+    graph = tree.subgraphs[0]
+    reshape, classifier, _softmax = graph.operators[-3:]
+    classifier.opcodeIndex = graph.operators[0].opcodeIndex
+    classifier.builtinOptionsType = schema.BuiltinOptions.Conv2DOptions
+    classifier.builtinOptions = schema.Conv2DOptionsT()
+    classifier.builtinOptions.strideH = classifier.builtinOptions.strideW = 1
+    classifier.inputs = [reshape.inputs[0], *classifier.inputs[1:]]
+    weights = graph.tensors[classifier.inputs[1]]
+    weights.shape = [weights.shape[0], 1, 1, weights.shape[1]]
+    return litert.pack(tree)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "count", "misses"), [("keywords", 1000, 3), ("resnet", 300, 7)])
+def test_a_network_differs_only_by_the_rounding_of_its_fully_connected_layer(name, count, misses):
+    """LiteRT's CONV_2D rounds twice, which is what Vela asks for in both operators."""
+    model = networks.network(name)
+    samples = litert.random_samples(model, count, seed=5)
+    results = np.reshape(runners.delegated(compiler.compiled(model), samples), (count, -1))
+
+    def count_misses(reference_model):
+        expected = np.reshape(litert.reference(reference_model, samples), (count, -1))
+        return (results != expected).any(axis=1).sum()
+
+    assert count_misses(model) == misses
+    assert count_misses(with_convolution_as_classifier(model)) == 0

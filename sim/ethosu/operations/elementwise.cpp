@@ -16,7 +16,9 @@ namespace {
 constexpr uint32_t kHeadroomOf8Bits = 20;
 constexpr uint32_t kHeadroomOf16Bits = 15;
 constexpr uint32_t kShortScaleMask = 0xffff;
-constexpr uint32_t kShiftMask = 31;
+/// Vela's softmax shifts right by more than 31 when its sum is large, and needs zeros then.
+constexpr uint32_t kRightShiftMask = 63;
+constexpr uint32_t kLeftShiftMask = 31;
 
 /// What an operation makes of a pair of operands, up to and including the OFM's scale.
 class Arithmetic {
@@ -41,16 +43,14 @@ public:
         case ElementwiseMode::LeakyRelu: return a < 0 ? scaled(a) : a;
         case ElementwiseMode::Abs: return scaled(std::abs(int64_t{a}));
         case ElementwiseMode::Clz: return std::countl_zero(static_cast<uint32_t>(a));
-        case ElementwiseMode::Shr: return rescale(a, {.shift = right_shift(b)}, operation_.ofm_rounding);
+        case ElementwiseMode::Shr:
+            return rescale(a, {.shift = static_cast<uint32_t>(b) & kRightShiftMask}, operation_.ofm_rounding);
         case ElementwiseMode::Shl: break;
         }
-        return saturate<int32_t>(int64_t{a} << (static_cast<uint32_t>(b) & kShiftMask));
+        return saturate<int32_t>(int64_t{a} << (static_cast<uint32_t>(b) & kLeftShiftMask));
     }
 
 private:
-    /// Softmax shifts right by more than 31 when its sum is large, and needs zeros then.
-    static uint32_t right_shift(int32_t amount) { return static_cast<uint32_t>(amount) % 64; }
-
     [[nodiscard]] int32_t scaled(int64_t value) const { return rescale(value, ofm_scale_, operation_.ofm_rounding); }
     [[nodiscard]] int64_t term_a(int32_t a) const { return term(a, operation_.opa_scale, OperandScaling::A32); }
     [[nodiscard]] int64_t term_b(int32_t b) const { return term(b, operation_.opb_scale, OperandScaling::B32); }
@@ -88,16 +88,11 @@ void check(const Operation& operation) {
     }
 }
 
-/// 32-bit operands have no zero point.
-int32_t zero_point(const FeatureMap& map) {
-    return map.type.bytes < 4 ? map.zero_point : 0;
-}
-
 /// The channels at a position of the OFM, less the zero point. An axis of size 1 is repeated.
 void read_operand(const FeatureMap& map, const Context& context, uint32_t y, uint32_t x, std::span<int32_t> values) {
     const std::span<int32_t> stored = values.first(map.shape.depth == 1 ? 1 : values.size());
     map.read(context, map.shape.height == 1 ? 0 : y, map.shape.width == 1 ? 0 : x, 0, stored);
-    const int32_t zero = zero_point(map);
+    const int32_t zero = operand_zero_point(map);
     for (int32_t& value : stored) {
         value -= zero;
     }
@@ -114,7 +109,7 @@ void elementwise(const Operation& operation, Context& context) {
     const Arithmetic arithmetic(operation);
 
     std::vector<int32_t> ifm(shape.depth);
-    std::vector<int32_t> ifm2(shape.depth, operation.second.scalar - zero_point(operation.ifm2));
+    std::vector<int32_t> ifm2(shape.depth, operation.second.scalar - operand_zero_point(operation.ifm2));
     std::vector<int32_t> ofm(shape.depth);
     const bool is_reversed = operation.has_second_operand() && operation.second.is_first;
     for (uint32_t y = 0; y < shape.height; ++y) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sim/ethosu/operations/output.h"
+#include "sim/ethosu/operations/scaling.h"
 
 namespace npu::sim::ethosu {
 namespace {
@@ -56,6 +57,9 @@ public:
     void write(uint32_t y, uint32_t x) {
         const uint32_t count = accumulate_window(y, x);
         require(count > 0, "a pooling window holds nothing but padding");
+        for (int64_t& sum : accumulators_) {
+            sum = wrap(sum, operation_.accumulator);
+        }
         output_.apply(accumulators_, scale(count), outputs_);
         operation_.ofm.write(context_, y, x, 0, outputs_);
     }
@@ -85,7 +89,7 @@ private:
     void read(uint32_t row, uint32_t column) {
         const Upscale upscale = operation_.kernel.upscale;
         if (upscale == Upscale::Zeros && (row % 2 == 1 || column % 2 == 1)) {
-            std::ranges::fill(inputs_, zero_point());
+            std::ranges::fill(inputs_, operand_zero_point(operation_.ifm));
             return;
         }
         const uint32_t factor = upscale == Upscale::None ? 1 : 2;
@@ -93,7 +97,7 @@ private:
     }
 
     void accumulate() {
-        const int64_t zero = zero_point();
+        const int64_t zero = operand_zero_point(operation_.ifm);
         if (operation_.pooling == PoolingMode::ReduceSum) {
             accumulators_[0] = std::accumulate(inputs_.begin(), inputs_.end(), -zero * std::ssize(inputs_));
             return;
@@ -104,8 +108,6 @@ private:
             accumulators_[i] = is_max ? std::max(accumulators_[i], value) : accumulators_[i] + value;
         }
     }
-
-    [[nodiscard]] int32_t zero_point() const { return operation_.ifm.type.bytes < 4 ? operation_.ifm.zero_point : 0; }
 
     /// Without padding an average is a plain sum, and the stream's scale divides it.
     [[nodiscard]] Scale scale(uint32_t count) const {

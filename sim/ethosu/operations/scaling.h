@@ -1,4 +1,4 @@
-// Multiplies by a fixed-point scale, in each of the NPU's roundings.
+// The NPU's fixed-point arithmetic: scales, the three roundings, saturation and wrapping.
 #pragma once
 
 #include <algorithm>
@@ -27,6 +27,17 @@ template <typename Integer>
         value += (sign | 1) * (Integer{1} << (kFirstRoundingShift - 1));
     }
     return (value + (unit >> 1)) >> shift;
+}
+
+/// 32-bit operands have none.
+[[nodiscard]] constexpr int32_t operand_zero_point(const FeatureMap& map) {
+    return map.type.bytes < 4 ? map.zero_point : 0;
+}
+
+/// What an accumulator keeps of a sum.
+[[nodiscard]] constexpr int64_t wrap(int64_t sum, Accumulator accumulator) {
+    const int spare_bits = accumulator == Accumulator::Int40 ? 24 : 32;
+    return sum << spare_bits >> spare_bits;
 }
 
 template <typename Narrow, typename Integer>

@@ -53,11 +53,13 @@ NO_INTEGER_REFERENCE = {
 WRONG = None  # no bound: Vela computes something else
 INEXACT = {
     "ELU-*": (lowerings.own_table, 1),
+    "EXP-overflow-*int8": (lowerings.own_table, WRONG),
     "FULLY_CONNECTED-*": (lowerings.connected_rounding, 1),
     "LEAKY_RELU-steep-int16": (lowerings.float32_slopes, 1),
     "LEAKY_RELU-steep-*": (lowerings.own_table, 1),
     "MUL-*-int16": (lowerings.float32_product, 1),
     "NEG-rescaled-*": (lowerings.unscaled_negation, WRONG),
+    "PRELU-*-int16": (lowerings.twice_rounded_slopes, 1),
     "RELU_0_TO_1-rows-*": (lowerings.float32_clamp(0, 1), 1),
     "RELU_N1_TO_1-rows-*": (lowerings.float32_clamp(-1, 1), 1),
     "SQUARED_DIFFERENCE-*-int16": (lowerings.rounded_operands, 6),

@@ -191,6 +191,7 @@ def _binaries():
         ("variable", Map(SHAPE, scale=0.011, zero=3)),
     ]:
         yield Layer("PRELU", variant, [IMAGE, slopes], [RESCALED])
+    yield Layer("PRELU", "coarse", [IMAGE, Map((19,), 0.011, constant=True)], [Map(scale=0.3)])
 
 
 def _functions():
@@ -220,6 +221,7 @@ def _functions():
         yield Layer(operator, "same-scale", [IMAGE], [LIKE_INPUT])
     yield Layer("TANH", "saturated", [replace(LARGE, scale=0.3)], [SIGNED_FRACTION])
     yield Layer("LOGISTIC", "saturated", [replace(LARGE, scale=0.3)], [FRACTION])
+    yield Layer("EXP", "overflow", [replace(IMAGE, scale=0.2)], [Map(zero=-128)])
     yield Layer("GELU", "approximate", [LARGE], [RESCALED], {"approximate": True})
     yield Layer("QUANTIZE", "to-int8", [IMAGE], [replace(RESCALED, type="int8")])
     yield Layer("QUANTIZE", "from-int8", [replace(IMAGE, type="int8")], [RESCALED])

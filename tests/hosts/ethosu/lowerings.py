@@ -83,6 +83,13 @@ def float32_slopes(x):
     return _rescale(x.values[0], x.scales[0] * slopes / x.output_scale, rounds_twice=True)
 
 
+def twice_rounded_slopes(x):
+    """Vela rounds twice."""
+    rising = _rescale(x.values[0], x.scales[0] / x.output_scale, rounds_twice=True)
+    falling = _rescale(x.values[0] * x.values[1], x.scales[0] * x.scales[1] / x.output_scale, True)
+    return np.where(x.values[0] < 0, falling, rising)
+
+
 def float32_clamp(low, high):
     """Vela works the multiplier out in float32."""
 
@@ -93,7 +100,7 @@ def float32_clamp(low, high):
 
 
 def own_table(x):
-    """Vela rounds its table's entries in its own way. The table is the file's only constant."""
+    """Vela fills the table in its own way. It is the compiled file's only constant."""
     tree = litert.unpack(x.compiled)
     graph = tree.subgraphs[0]
     table = tree.buffers[graph.tensors[graph.operators[0].inputs[1]].buffer].data.view(x.type)

@@ -151,6 +151,17 @@ TEST_F(Arithmetic, UpscalingRepeatsElementsOrPutsZerosBetweenThem) {
     EXPECT_THAT(run(operation, {5, -3}), ElementsAre(4, 0, -4, 0));
 }
 
+TEST_F(Arithmetic, ASumOverDepthWrapsAsItsAccumulatorDoes) {
+    Operation operation = pooling(PoolingMode::ReduceSum, {});
+    operation.ifm.type = operation.ofm.type = kInt32;
+    operation.ifm.shape.depth = 2;  // the next column is the second channel
+    operation.ifm.width0 = 2;
+    operation.ofm_scale.shift = 1;
+    EXPECT_THAT(run(operation, {INT32_MAX, 1}), ElementsAre(-(1 << 30)));
+    operation.accumulator = Accumulator::Int40;
+    EXPECT_THAT(run(operation, {INT32_MAX, 1}), ElementsAre(1 << 30));
+}
+
 TEST_F(Arithmetic, WhatIsNotModelledIsRefusedByName) {
     expect_refusal(combining(ElementwiseMode::Clz, 1, kInt8, kInt8), "need 32-bit operands");
     expect_refusal(pooling(PoolingMode::Max, {.pad_before = 1}), "nothing but padding");
