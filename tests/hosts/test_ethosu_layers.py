@@ -7,8 +7,16 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
-from ethosu import compiler, layer_cases, litert, networks, runners
-from ethosu.layer_cases import CASES, INEXACT, NO_INTEGER_REFERENCE, NOT_ON_THE_NPU, WRONG
+from ethosu import compiler, litert, networks, runners
+from ethosu.layer_builder import TYPES
+from ethosu.layer_cases import (
+    CASES,
+    INEXACT,
+    NO_INTEGER_REFERENCE,
+    NOT_ON_A_U85,
+    NOT_ON_THE_NPU,
+    WRONG,
+)
 from ethosu.lowerings import Operands
 
 CHIPS = ("u65-256", "u65-512")
@@ -26,7 +34,7 @@ def layer_runs():
     operators = sorted({case.layer.operator for case in CASES})
     for case in ON_THE_NPU:
         is_first = FIRST_OF_EACH[case.layer.operator, case.kind] is case and case.kind != "uint8"
-        turn = operators.index(case.layer.operator) + layer_cases.TYPES.index(case.kind)
+        turn = operators.index(case.layer.operator) + TYPES.index(case.kind)
         for chip in CHIPS:
             yield quick_or_slow(case, chip, is_quick=is_first and chip == CHIPS[turn % 2])
 
@@ -42,13 +50,13 @@ def test_every_operator_that_vela_lists_has_layers_or_a_reason(tmp_path):
     listed = set(re.findall(r"^\| ([A-Z0-9_]+) \|", table, re.MULTILINE))
     assert listed == {case.layer.operator for case in CASES}
     assert listed - {case.layer.operator for case in ON_THE_NPU} == {"REVERSE_V2"}
-    assert (len(listed), len(ON_THE_NPU)) == (55, 604)
+    assert (len(listed), len(ON_THE_NPU)) == (55, 602)
 
 
 def test_every_exception_names_a_case():
     names = [str(case) for case in CASES]
     assert len(set(names)) == len(names)
-    for pattern in (*NOT_ON_THE_NPU, *NO_INTEGER_REFERENCE, *INEXACT):
+    for pattern in (*NOT_ON_THE_NPU, *NOT_ON_A_U85, *NO_INTEGER_REFERENCE, *INEXACT):
         assert matching(names, pattern), pattern
 
 
@@ -89,6 +97,7 @@ def test_vela_keeps_a_listed_layer_off_the_npu(case):
         quick_or_slow(case, chip, is_quick=number % 100 == 0)
         for number, case in enumerate(ON_THE_NPU)
         for chip in ("u65-256", "u85-256")
+        if not (chip == "u85-256" and case.entry(NOT_ON_A_U85))
     ],
 )
 def test_the_validator_accepts_a_layer_in_each_memory_mode(case, chip):

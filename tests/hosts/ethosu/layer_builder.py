@@ -16,6 +16,7 @@ _SHARED_OPTIONS = {
     "SUM": "Reducer",
 }
 WEIGHT_SCALE = 0.0041
+TYPES = ("int8", "int16", "uint8")
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,7 @@ class Layer:
     outputs: list
     options: dict = field(default_factory=dict)
     intermediates: tuple = ()
+    types: tuple = TYPES
 
     def samples(self, kind):
         """One over the whole range, and one near zero, where most functions bend."""

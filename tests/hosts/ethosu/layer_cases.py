@@ -14,8 +14,6 @@ from ethosu import litert, lowerings
 from ethosu.layer_builder import Layer
 from ethosu.layers import LAYERS
 
-TYPES = ("int8", "int16", "uint8")
-
 # Vela 5.2.0 does not put these on a U65, and a test makes sure of that.
 NOT_ON_THE_NPU = {
     "ARG_MAX-*-int16": "8 bits only",
@@ -33,6 +31,8 @@ NOT_ON_THE_NPU = {
     "RSQRT-*-uint8": "signed types only",
     "UNIDIRECTIONAL_SEQUENCE_LSTM-*-uint8": "signed types only",
 }
+
+NOT_ON_A_U85 = {"SOFTMAX-to-int16-*": "Vela leaves it to the CPU"}
 
 # LiteRT's float32 kernel is the reference for these.
 NO_INTEGER_REFERENCE = {
@@ -96,7 +96,7 @@ class Case:
         )
 
 
-CASES = [Case(layer, kind) for layer in LAYERS for kind in TYPES]
+CASES = [Case(layer, kind) for layer in LAYERS for kind in layer.types]
 
 
 def _float_reference(model, samples):

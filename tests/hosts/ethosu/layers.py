@@ -163,7 +163,7 @@ def _reductions():
     ]:
         yield Layer("SOFTMAX", variant, [Map(shape)], [FRACTION], {"beta": beta})
     wide = replace(FRACTION, type="int16", int16_scale=2**-16, int16_zero=-32768)
-    yield Layer("SOFTMAX", "to-int16", [Map((5, 37), type="int8")], [wide], {"beta": 1.0})
+    yield Layer("SOFTMAX", "to-int16", [Map((5, 37))], [wide], {"beta": 1.0}, types=("int8",))
 
 
 def _binaries():
