@@ -9,6 +9,8 @@ if(NPU_HAS_ETHOSU)
   add_executable(npu-ethosu-validation ethosu/validation.cpp)
   target_include_directories(npu-ethosu-validation PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(npu-ethosu-validation PRIVATE npu-ethosu-stack npu-runtime benchmark::benchmark)
+  add_executable(npu-ethosu-weights ethosu/weights.cpp)
+  target_link_libraries(npu-ethosu-weights PRIVATE npu-ethosu-stack npu-runtime benchmark::benchmark)
 endif()
 
 if(NPU_SIMULATES_ET)

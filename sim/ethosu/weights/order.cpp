@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "sim/ethosu/multiples.h"
+
 namespace npu::sim::ethosu {
 namespace {
 
@@ -19,10 +21,6 @@ constexpr uint32_t kGroup = 8;
 constexpr uint32_t kSubKernelSide = 8;
 /// In place of a position, where a sub-kernel is padded.
 constexpr uint64_t kPadding = UINT64_MAX;
-
-uint64_t round_up(uint64_t count, uint64_t unit) {
-    return (count + unit - 1) / unit * unit;
-}
 
 uint64_t saturated_product(uint64_t a, uint64_t b, uint64_t c) {
     uint64_t product = 0;
@@ -93,8 +91,8 @@ public:
         const std::vector<std::vector<uint64_t>> parts = sub_kernels(shape_);
         for (uint32_t output = 0; output < outputs; output += output_step) {
             for (uint32_t input = 0; input < inputs; input += input_step) {
-                poll();
                 for (const std::vector<uint64_t>& positions : parts) {
+                    poll();
                     deal_block({output, std::min(output + output_step, outputs)},
                                {input, std::min(input + input_step, inputs)}, positions);
                 }
@@ -164,7 +162,8 @@ uint64_t WeightShape::stream_count(uint32_t core) const {
     if (block == 0) {
         return 0;
     }
-    const uint64_t padded_outputs = outputs / block * round_up(block, kGroup) + round_up(outputs % block, kGroup);
+    const uint64_t padded_outputs =
+        outputs / block * round_up<uint64_t>(block, kGroup) + round_up(outputs % block, kGroup);
     // A whole side is a multiple of every unit, so only the last sub-kernel can need padding.
     const uint64_t positions = round_up(uint64_t{kernel_height} * kernel_width, position_unit(*this));
     return saturated_product(positions, padded_outputs, padded_ifm_depth(*this));
