@@ -5,9 +5,9 @@ import itertools
 
 import numpy as np
 import pytest
-from ethosu import mlw_codec
 from ethosu.vela import api
 
+from ethosu import mlw_codec
 from hosts import prepared
 
 RECEIVER = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_size_t)

@@ -156,7 +156,10 @@ TEST_P(Ioctls, ABufferComesInWholePagesWithAHandleOfItsOwn) {
 TEST_P(Ioctls, AnEmptyOrEnormousBufferOrAnUnknownFlagIsRefused) {
     EXPECT_TRUE(is_refused(file.ioctl(abi::kBoCreate, abi::BoCreate{.size = 0}), EINVAL, "empty"));
     EXPECT_TRUE(is_refused(file.ioctl(abi::kBoCreate, abi::BoCreate{.size = 1, .flags = 2}), EINVAL, "flags"));
-    EXPECT_TRUE(is_refused(file.ioctl(abi::kBoCreate, abi::BoCreate{.size = uint64_t{1} << 40}), ENOMEM, "bytes"));
+    EXPECT_TRUE(is_refused(file.ioctl(abi::kBoCreate, abi::BoCreate{.size = uint64_t{1} << 38}), ENOMEM, "bytes"));
+    // At this size Linux runs out of offsets for mmap before it looks for memory.
+    EXPECT_TRUE(is_refused(file.ioctl(abi::kBoCreate, abi::BoCreate{.size = uint64_t{1} << 40}),
+                           is_linux() ? ENOSPC : ENOMEM, "bytes"));
 }
 
 TEST_P(Ioctls, ANewBufferIsZerosAndAllItsMappingsAgree) {
