@@ -11,8 +11,6 @@
 namespace npu::tflite {
 namespace {
 
-using ethosu::kSramRegion;
-
 Destination destination_of(const ethosu::Client& client) {
     return {.chip = client.chip(), .sram_bytes = client.sram_bytes()};
 }
@@ -22,6 +20,20 @@ void check_chip(const Part& part, const ethosu::Client& client, const std::strin
     if (!needed || needed->product() != client.chip().product() || needed->macs() != client.chip().macs()) {
         ask_to_recompile(fmt::format("the model was compiled for an ethos-{}, and {} is an ethos-{}",
                                      chip_name(part.chip), client.name(), chip_name(client.chip())),
+                         path, destination_of(client));
+    }
+}
+
+/// What the stream reaches decides: outside Dedicated_Sram a model has a fast scratch, and never uses it.
+void check_memory(const Part& part, const ethosu::Footprint& footprint, const ethosu::Client& client,
+                  const std::string& path) {
+    if (const auto misfit = find_misfit(part, footprint)) {
+        fail_as_corrupt("{}", *misfit);
+    }
+    const uint64_t sram_bytes = footprint[ethosu::kSramRegion].bytes;
+    if (sram_bytes > client.sram_bytes()) {
+        ask_to_recompile(fmt::format("the model needs {} bytes of SRAM, and {} has {}", sram_bytes, client.name(),
+                                     client.sram_bytes()),
                          path, destination_of(client));
     }
 }
@@ -63,35 +75,19 @@ Runner::Runner(std::shared_ptr<Accelerator> accelerator, const Model& model, con
     for (const Part& part : parts_) {
         check_chip(part, client, path);
         jobs_.push_back({.stream = std::make_unique<ethosu::Stream>(client, part.stream)});
-        if (const auto misfit = find_misfit(part, jobs_.back().stream->footprint())) {
-            fail_as_corrupt("{}", *misfit);
-        }
+        check_memory(part, jobs_.back().stream->footprint(), client, path);
     }
-    give_memory(path);
+    give_memory();
 }
 
-void Runner::give_memory(const std::string& path) {
+/// The fast scratch gets no buffer, and so gets the SRAM.
+void Runner::give_memory() {
     uint64_t arena_bytes = 0;
-    uint64_t fast_bytes = 0;
-    size_t fast_users = 0;
-    for (size_t index = 0; index < parts_.size(); ++index) {
-        const uint64_t reach = jobs_[index].stream->footprint()[kSramRegion].bytes;
-        arena_bytes = std::max(arena_bytes, parts_[index].region_bytes[kArenaRegion]);
-        fast_bytes = std::max(fast_bytes, reach);
-        fast_users += reach > 0 ? 1 : 0;
+    for (const Part& part : parts_) {
+        arena_bytes = std::max(arena_bytes, part.region_bytes[kArenaRegion]);
     }
-    const ethosu::Client& client = accelerator_->client();
-    if (fast_bytes > client.sram_bytes()) {
-        ask_to_recompile(fmt::format("the model needs {} bytes of SRAM, and {} has {}", fast_bytes, client.name(),
-                                     client.sram_bytes()),
-                         path, destination_of(client));
-    }
-
     const ethosu::SharedBuffer* arena = allocate(arena_bytes);
-    // The SRAM is cleared between jobs when the NPU sleeps or serves another client. A buffer keeps what one part
-    // leaves for the next.
-    const ethosu::SharedBuffer* fast_scratch = fast_users > 1 ? allocate(fast_bytes) : nullptr;
-    std::map<std::pair<const std::byte*, size_t>, const ethosu::SharedBuffer*> copies;
+    std::map<std::pair<const std::byte*, size_t>, const ethosu::SharedBuffer*> copies;  // parts share constants
     for (size_t index = 0; index < parts_.size(); ++index) {
         const ConstBytes constants = parts_[index].constants;
         const ethosu::SharedBuffer*& copy = copies[{constants.data(), constants.size()}];
@@ -101,7 +97,6 @@ void Runner::give_memory(const std::string& path) {
         }
         jobs_[index].regions[kConstantsRegion] = copy;
         jobs_[index].regions[kArenaRegion] = arena;
-        jobs_[index].regions[kSramRegion] = fast_scratch;
     }
 }
 

@@ -47,7 +47,7 @@ private:
         ethosu::Regions regions = {};
     };
 
-    void give_memory(const std::string& path);
+    void give_memory();
     const ethosu::SharedBuffer* allocate(uint64_t bytes);
 
     std::shared_ptr<Accelerator> accelerator_;

@@ -4,6 +4,7 @@
 #include <stb/stb_image.h>
 
 #include <algorithm>
+#include <cstring>
 #include <memory>
 
 namespace npu::tflite {
@@ -116,6 +117,23 @@ uint8_t mean(const Picture& picture, Cover rows, Cover columns, uint64_t channel
 bool looks_like_image(ConstBytes file) {
     const std::string_view start(reinterpret_cast<const char*>(file.data()), file.size());
     return start.starts_with("BM") || start.starts_with("\x89PNG") || start.starts_with("\xff\xd8\xff");
+}
+
+bool is_stored_tensor(ConstBytes file, const Tensor& tensor) {
+    // Windows' BITMAPINFOHEADER from its biWidth on, which follows the file's own header and its size.
+    constexpr size_t kStart = 18;
+    struct {
+        int32_t width;
+        int32_t height;
+        uint16_t planes;
+        uint16_t bits;
+    } header = {};
+    if (file.size() < kStart + sizeof(header) || std::memcmp(file.data(), "BM", 2) != 0) {
+        return false;
+    }
+    std::memcpy(&header, &file[kStart], sizeof(header));
+    return header.bits == 8 && tensor.type == ElementType::Int8 &&
+           tensor.shape == std::vector<int32_t>{1, header.height, header.width, 1};
 }
 
 std::vector<std::byte> image_as_tensor(ConstBytes file, const Tensor& tensor, PixelRule rule) {

@@ -56,22 +56,29 @@ void check_count(const Model& model, const std::vector<int32_t>& tensors, size_t
     }
 }
 
-PixelRule pixel_rule(const Arguments& arguments) {
-    const std::string name = arguments.text("--pixels", "range");
+std::optional<PixelRule> pixel_rule(const Arguments& arguments) {
+    if (!arguments.has("--pixels")) {
+        return std::nullopt;
+    }
+    const std::string name = arguments.text("--pixels");
     if (name != "range" && name != "bytes") {
         throw UsageError("--pixels must be range or bytes, not {}", npu::quoted(name));
     }
     return name == "range" ? PixelRule::Range : PixelRule::Bytes;
 }
 
-std::vector<std::byte> read_input(const std::string& path, const Tensor& tensor, PixelRule rule) {
+std::vector<std::byte> read_input(const std::string& path, const Tensor& tensor, std::optional<PixelRule> rule) {
     const ethosu::Mapping mapping = map_file(path);
     const ConstBytes file = mapping.bytes();
     // Raw bytes may start as an image does, and an image may happen to have the tensor's size.
     const std::string ending = to_lower(std::filesystem::path(path).extension().string());
     const bool is_named_as_image = ending == ".bmp" || ending == ".png" || ending == ".jpg" || ending == ".jpeg";
     if (is_named_as_image || (file.size() != tensor.bytes && looks_like_image(file))) {
-        return concerning(path, [&] { return image_as_tensor(file, tensor, rule); });
+        if (!rule && is_stored_tensor(file, tensor)) {
+            report(fmt::format("{}: its bytes are taken as int8 values. For a photograph, add --pixels range", path));
+            rule = PixelRule::Bytes;
+        }
+        return concerning(path, [&] { return image_as_tensor(file, tensor, rule.value_or(PixelRule::Range)); });
     }
     if (file.size() != tensor.bytes) {
         throw Error("{} has {} bytes, and input {} takes {}. Give that many raw bytes, or a BMP, PNG or JPEG image",
@@ -156,7 +163,7 @@ int infer(const Arguments& arguments) {
     const std::vector<std::string> outputs = arguments.all("--output");
     const bool shows_top = arguments.has("--labels") || arguments.has("--top");
     const uint32_t top = arguments.number("--top", kDefaultTop, 1, kMostTop);
-    const PixelRule rule = pixel_rule(arguments);
+    const std::optional<PixelRule> rule = pixel_rule(arguments);
 
     const ethosu::Mapping file = map_file(path);
     const Model model = concerning(path, [&] { return read_model(file.bytes()); });

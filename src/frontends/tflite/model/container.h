@@ -20,8 +20,8 @@ struct Placement {
     uint64_t bytes = 0;
 };
 
-/// One of Vela's operators. A model's parts share an arena and a fast scratch, and must run in their order: one may
-/// leave results there for a later one, which the model does not list as tensors.
+/// One of Vela's operators. A model's parts share an arena and must run in their order: one may leave results there
+/// for a later one, which the model does not list as tensors. Vela keeps nothing in the fast scratch between parts.
 struct Part {
     size_t position = 0;  // among the model's operators
     ethosu::Chip chip;    // that it was compiled for
