@@ -3,6 +3,7 @@
 import itertools
 
 import pytest
+
 from ethosu import compiler, networks, runners
 from marks import slow
 
