@@ -29,7 +29,17 @@ constexpr int64_t sign_extend(uint64_t value, uint32_t bits) {
 }
 
 /// The costly parts of checking an operation. What each finds follows from the registers alone.
-enum class Part : uint8_t { MixedIfm, SeparateIfm, Operand, SecondOperand, Accumulators, Weights, WeightsInIfm2, Ofm };
+enum class Part : uint8_t {
+    MixedIfm,
+    SeparateIfm,
+    Operand,
+    SecondOperand,
+    Accumulators,
+    Weights,
+    WeightsInIfm2,
+    Resize,
+    Ofm
+};
 
 /// Each holds its command's parameter, followed by the payload if there is one: an address is thus whole.
 class Registers {

@@ -88,7 +88,7 @@ void check_table(const State& state) {
 
 }  // namespace
 
-void check_u65_operation(State& state, Code code, uint32_t parameter) {
+[[gnu::flatten]] void check_u65_operation(State& state, Code code, uint32_t parameter) {
     const Registers& registers = state.registers;
     const Operation operation = read_operation(registers, code, parameter);
     registers.need(Code::IfmIbEnd, Code::AbStart);

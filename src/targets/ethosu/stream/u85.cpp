@@ -23,6 +23,12 @@ Shape block_of(const Registers& registers) {
             registers.count(Code::OfmBlockDepthM1)};
 }
 
+/// As far as it lies inside the OFM. Vela lets the rest differ between operations that share their accumulators.
+Shape used_block(const Registers& registers, const Shape& ofm) {
+    const Shape block = block_of(registers);
+    return {std::min(block.height, ofm.height), std::min(block.width, ofm.width), std::min(block.depth, ofm.depth)};
+}
+
 template <const MapRegisters& map>
 void touch_stored_map(State& state, const Shape& shape) {
     const Storage storage = storage_of(state.registers, map);
@@ -84,7 +90,8 @@ void check_accumulator_input(State& state, const Operation& operation) {
         touch_stored_map<kIfm2>(state, operation.ofm);
     } else if (input == AccumulatorInput::Keep) {
         const Handover& last = state.handover;
-        if (!last.has_accumulators || last.shape != operation.ofm || last.block != block_of(state.registers) ||
+        if (!last.has_accumulators || last.shape != operation.ofm ||
+            last.block != used_block(state.registers, operation.ofm) ||
             last.accumulator != field::kAccumulator.of(format)) {
             refuse("it keeps accumulators, but the operation before it left none of that shape, block and type");
         }
@@ -168,6 +175,9 @@ void check_resize_axis(const Registers& registers, Code scale, Code offset, Code
 
 /// The kernel's registers give the IFM's size, to which positions are clamped.
 void check_resize(State& state, const Operation& operation) {
+    if (!state.registers.is_unchecked(Part::Resize)) {
+        return;
+    }
     const Registers& registers = state.registers;
     const Shape block = block_of(registers);
     check_resize_axis(registers, Code::ResizeYScaleM1, Code::ResizeYOffset, Code::ResizeYStep, block.height);
@@ -235,12 +245,13 @@ void check_output(State& state, const Operation& operation) {
         forget_map<kIfm2>(registers);
         registers.forget(Code::OfmPrecision);
     }
-    state.handover = {operation.ofm, block_of(registers), chain_buffers, keeps_result, field::kAccumulator.of(format)};
+    state.handover = {operation.ofm, keeps_result ? used_block(registers, operation.ofm) : Shape{}, chain_buffers,
+                      keeps_result, field::kAccumulator.of(format)};
 }
 
 }  // namespace
 
-void check_u85_operation(State& state, Code code, uint32_t parameter) {
+[[gnu::flatten]] void check_u85_operation(State& state, Code code, uint32_t parameter) {
     const Registers& registers = state.registers;
     const Operation operation = read_operation(registers, code, parameter);
     registers.need(Code::OfmScale);  // it holds the rounding too

@@ -357,6 +357,7 @@ TEST(Validator, AccumulatorsAreKeptOnlyFromTheOperationBefore) {
     const Draft second = started.with(AccFormat, keep).with(OfmPrecision, 0);
     EXPECT_EQ(started.bytes(kOfmRegion, KernelWait), 0);
     EXPECT_EQ(second.on(Convolution), kAccepted);
+    EXPECT_EQ(second.with(OfmBlockDepthM1, 63).on(Convolution), kAccepted);
     for (const Draft& draft :
          {Draft(kU85).with(AccFormat, keep), second.with(OfmWidthM1, 4), second.with(OfmBlockWidthM1, 3),
           second.with(AccFormat, keep | 1), second.with(Convolution, 0)}) {
