@@ -160,6 +160,15 @@ TEST(DeviceTree, EveryTreeThatIsCutShortIsRefused) {
     }
 }
 
+TEST(DeviceTree, APropertyWhoseLengthWrapsAroundIsRefused) {
+    for (int length = -32; length < 0; ++length) {
+        std::vector<std::byte> bytes = Tree().bytes();
+        auto* property = fdt_get_property_w(bytes.data(), fdt_path_offset(bytes.data(), kNpu), "reg", nullptr);
+        property->len = cpu_to_fdt32(length);
+        EXPECT_THAT([&] { find_npu(bytes); }, ThrowsMessage<Error>(HasSubstr("corrupt"))) << length;
+    }
+}
+
 TEST(DeviceTree, ACorruptTreeIsRefusedOrStillDescribesAPossibleNpu) {
     const std::vector<std::byte> intact = Tree().bytes();
     int refused = 0;

@@ -261,18 +261,41 @@ std::optional<Product> product_of(const Node& node) {
     return std::nullopt;
 }
 
+/// libfdt's error for a corrupt tree, or 0. Its own check is not enough in release 1.6.1, where it loops for ever on a
+/// property whose length wraps around.
+int problem_of(const void* tree, size_t size) {
+    if (const int problem = fdt_check_header(tree); problem != 0) {
+        return problem;
+    }
+    if (fdt_totalsize(tree) > size) {
+        return -FDT_ERR_TRUNCATED;
+    }
+    if (fdt_version(tree) < FDT_LAST_SUPPORTED_VERSION) {  // older ones do not say where their nodes end
+        return -FDT_ERR_BADVERSION;
+    }
+    int next = 0;
+    for (uint32_t tag = FDT_NOP; tag != FDT_END;) {
+        const int offset = next;
+        tag = fdt_next_tag(tree, offset, &next);
+        int length = 0;
+        if (next <= offset ||
+            (tag == FDT_PROP && (fdt_get_property_by_offset(tree, offset, &length) == nullptr || length < 0))) {
+            return -FDT_ERR_BADSTRUCTURE;
+        }
+    }
+    return fdt_check_full(tree, size);
+}
+
 }  // namespace
 
 NpuNode find_npu(ConstBytes tree) {
     if (tree.size() < sizeof(fdt_header) || tree.size() > kLargestTree) {
         throw Error("a device tree has from {} to {} bytes, so this is not one", sizeof(fdt_header), kLargestTree);
     }
-    // libfdt needs it aligned, and some of its releases read a word past a tree that is cut short.
-    std::vector<uint64_t> copy(tree.size() / sizeof(uint64_t) + 2);
+    // libfdt needs it aligned.
+    std::vector<uint64_t> copy(tree.size() / sizeof(uint64_t) + 1);
     std::memcpy(copy.data(), tree.data(), tree.size());
-    // Older versions store nodes differently, and libfdt's check of them can crash.
-    const bool is_old = fdt_magic(copy.data()) == FDT_MAGIC && fdt_version(copy.data()) < FDT_LAST_SUPPORTED_VERSION;
-    if (const int problem = is_old ? -FDT_ERR_BADVERSION : fdt_check_full(copy.data(), tree.size()); problem != 0) {
+    if (const int problem = problem_of(copy.data(), tree.size()); problem != 0) {
         throw Error("the device tree is corrupt ({}); it must be a flattened one, such as a .dtb",
                     fdt_strerror(problem));
     }

@@ -83,12 +83,13 @@ void Scheduler::work(const std::stop_token& stop) {
 void Scheduler::run_next(std::unique_lock<std::mutex>& lock, const std::stop_token& stop) {
     const auto next = std::ranges::min_element(
         waiting_, {}, [](const auto& queue) { return std::pair(queue->turn, queue->jobs.front()->number); });
-    const std::shared_ptr<Queue> queue = *next;
+    const std::shared_ptr<Queue> queue = std::move(*next);
     const std::unique_ptr<Job> job = std::move(queue->jobs.front());
     queue->jobs.pop_front();
     const auto rivals = std::ssize(waiting_);
-    if (queue->jobs.empty()) {
-        waiting_.erase(next);
+    waiting_.erase(next);
+    if (!queue->jobs.empty()) {
+        waiting_.push_back(queue);
     }
     fair_turn_ = std::max(fair_turn_, queue->turn);
 
