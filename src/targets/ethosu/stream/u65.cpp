@@ -55,6 +55,13 @@ void check_elementwise(State& state, const Operation& operation) {
     if (registers.is_unchecked(Part::Operand)) {
         touch_map<kIfm>(state, operation.ofm);
     }
+    // Vela gives these a global scale. Without one, the only other source of a scale is the stream.
+    const bool is_scaled = operation.is(ElementwiseMode::Multiply) || operation.is(ElementwiseMode::Add) ||
+                           operation.is(ElementwiseMode::Subtract) || operation.is(ElementwiseMode::LeakyRelu) ||
+                           operation.is(ElementwiseMode::Abs);
+    if (!has_global_scale(registers) && is_scaled) {
+        touch_scales(state, operation.ofm.depth);
+    }
     if (operation.is_unary()) {
         return;
     }

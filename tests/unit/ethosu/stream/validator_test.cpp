@@ -447,6 +447,19 @@ TEST(Validator, AScaleStreamNeedsTenBytesForEachOfItsChannels) {
     EXPECT_THAT(halves.with(Scale1Length, 64).on(Convolution), HasSubstr("scale stream 1 has 64 bytes"));
 }
 
+TEST(Validator, AU65sArithmeticWithoutAGlobalScaleCountsTheScaleStream) {
+    using enum ElementwiseMode;
+    for (const ElementwiseMode each : {Multiply, Add, Subtract, LeakyRelu, Abs}) {
+        const auto mode = static_cast<uint32_t>(each);
+        EXPECT_EQ(Draft(kU65).bytes(kScaleRegion, Elementwise, mode), kScaleStreamBytes);
+        EXPECT_THAT(Draft(kU65).without(ScaleBase).on(Elementwise, mode), HasSubstr("depends on SET_SCALE_BASE"));
+        EXPECT_EQ(Draft(kU65).scaled().bytes(kScaleRegion, Elementwise, mode), 0);
+    }
+    for (const ElementwiseMode each : {Min, Max, LeadingZeros, ShiftRight, ShiftLeft}) {
+        EXPECT_EQ(Draft(kU65).bytes(kScaleRegion, Elementwise, static_cast<uint32_t>(each)), 0);
+    }
+}
+
 TEST(Validator, AKernelsSizeIsAlreadyDilated) {
     Draft draft(kU65);
     describe(kernel(draft.writer, 5, 0, field::kDilationX(1) | field::kDilationY(1)), kIfm, {8, 8, 16});
