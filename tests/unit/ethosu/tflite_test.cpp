@@ -71,6 +71,13 @@ TEST(ModelReader, NamesWhatIsWrong) {
     EXPECT_THAT(refusal_of({.plan = {1}}), HasSubstr("is of version 1"));
 }
 
+TEST(ModelReader, NamesAnAbsentOutputThatLitertLetsThrough) {
+    const std::vector<std::byte> file = SampleModel().bytes();
+    Model model = read_model(file);
+    model.operators.at(0).outputs = {kNoTensor};
+    EXPECT_THAT([&] { unpack_parts(model); }, testing::ThrowsMessage<Error>(HasSubstr("operator 0 lacks an output")));
+}
+
 TEST(ModelReader, RefusesAStreamThatLeavesItsRegionsOrWritesConstants) {
     const std::vector<std::byte> file = SampleModel().bytes();
     const Part part = unpack_parts(read_model(file)).at(0);

@@ -92,6 +92,10 @@ Part unpack(const Model& model, size_t position) {
     if (source.inputs.size() < FirstTensor || std::ranges::count(source.inputs, kNoTensor) != 0) {
         fail_as_corrupt("operator {} lacks an input", position);
     }
+    // LiteRT lets an output be absent too.
+    if (std::ranges::count(source.outputs, kNoTensor) != 0) {
+        fail_as_corrupt("operator {} lacks an output", position);
+    }
     Part part;
     part.position = position;
     read_actions(model.tensor(source.inputs[Commands]).data, part);

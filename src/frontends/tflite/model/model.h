@@ -40,7 +40,7 @@ struct Operator {
     std::vector<int32_t> outputs;
 };
 
-/// The first subgraph. Every index in it is that of a tensor, or `kNoTensor` among an operator's inputs.
+/// The first subgraph. Every index in it is that of a tensor, or `kNoTensor` among an operator's own.
 struct Model {
     std::vector<Tensor> tensors;
     std::vector<Operator> operators;
