@@ -16,6 +16,7 @@ struct SampleModel {
     bool has_constants_outside = false;
     int32_t arena_bytes = 96;
     std::vector<int32_t> input_shape = {1, 4, 4, 3};
+    int32_t input_type = 9;  // int8
     bool is_input_variable = false;
     std::vector<int32_t> operator_inputs = {0, 1, 2, 3, 4};
     std::vector<int32_t> plan = {0, 1, 7, -1, -1, 0, 0, 16, 64, 80};
@@ -77,7 +78,7 @@ private:
         const Link tensors =
             links({tensor("commands", {static_cast<int32_t>(4 * actions.size())}, kUint8, 1),
                    tensor("constants", {16}, kUint8, 2), tensor("arena", {arena_bytes}, kUint8),
-                   tensor("fast", {32}, kUint8), tensor("input", input_shape, kInt8, 0, is_input_variable),
+                   tensor("fast", {32}, kUint8), tensor("input", input_shape, input_type, 0, is_input_variable),
                    tensor("logits", {1, 10}, kInt8), tensor("output", {1, 10}, kInt8)});
         const Link codes = links({table(builder, {{1, text("ethos-u")}}, {{0, 32}}), table(builder, {}, {{3, 25}})});
         const Link operators = links({table(builder, {{1, numbers(operator_inputs)}, {2, numbers({5})}}),

@@ -71,6 +71,13 @@ TEST(ModelReader, NamesWhatIsWrong) {
     EXPECT_THAT(refusal_of({.plan = {1}}), HasSubstr("is of version 1"));
 }
 
+TEST(ModelReader, BoundsTheElementsOfATensorOfAnyType) {
+    constexpr int32_t kFloat32 = 0;
+    EXPECT_EQ(read_model(SampleModel{.input_type = kFloat32}.bytes()).tensor(4).bytes, 0);
+    EXPECT_THAT(refusal_of({.input_shape = {INT32_MAX, INT32_MAX, INT32_MAX}, .input_type = kFloat32}),
+                HasSubstr("is not of 0 to 1024 MiB"));
+}
+
 TEST(ModelReader, NamesAnAbsentOutputThatLitertLetsThrough) {
     const std::vector<std::byte> file = SampleModel().bytes();
     Model model = read_model(file);

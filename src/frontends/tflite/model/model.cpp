@@ -48,14 +48,16 @@ uint64_t size_of(const Tensor& tensor) {
     if (tensor.shape.size() > kMostDimensions) {
         fail_as_corrupt("tensor {} has {} dimensions", npu::quoted(tensor.name), tensor.shape.size());
     }
-    uint64_t bytes = traits_of(tensor.type).bytes;
+    // An element of any other type counts as one byte here, so that no tensor's count of elements can overflow.
+    const uint32_t element_bytes = traits_of(tensor.type).bytes;
+    uint64_t bytes = std::max(element_bytes, 1U);
     for (const int32_t length : tensor.shape) {
         bytes *= static_cast<uint32_t>(length);  // 30 bits by 32
         if (length < 0 || bytes > kLargestTensor) {
             fail_as_corrupt("tensor {} is not of 0 to {} MiB", describe(tensor), kLargestTensor >> 20);
         }
     }
-    return bytes;
+    return element_bytes != 0 ? bytes : 0;
 }
 
 class ModelReader {
