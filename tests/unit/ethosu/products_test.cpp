@@ -131,6 +131,11 @@ protected:
 
     /// Of a matrix that differs with `seed`, by a cache that is opened for this alone.
     ethosu::EncodedMatrix encode(uint32_t seed, uint32_t cores = 1, uint64_t capacity = UINT64_MAX) {
+        ethosu::WeightCache cache(folder, capacity);
+        return encode_with(cache, seed, cores);
+    }
+
+    ethosu::EncodedMatrix encode_with(ethosu::WeightCache& cache, uint32_t seed, uint32_t cores = 1) {
         std::vector<float> values(size_t{kSide} * kSide);
         for (uint32_t i = 0; i < values.size(); ++i) {
             values[i] = static_cast<float>((i * (i + seed)) % 251) - 125;
@@ -138,7 +143,7 @@ protected:
         const ethosu::Rows rows = {
             reinterpret_cast<uint8_t*>(values.data()), Type::F32, kSide, kSide, sizeof(float), kSide * sizeof(float)};
         testing::internal::CaptureStderr();
-        ethosu::EncodedMatrix matrix = ethosu::WeightCache(folder, capacity).encode(rows, cores);
+        ethosu::EncodedMatrix matrix = cache.encode(rows, cores);
         messages = testing::internal::GetCapturedStderr();
         return matrix;
     }
@@ -202,6 +207,35 @@ TEST_F(Cache, EvictsWhatHasBeenUnusedForLongestAndNothingOfAnothers) {
     encode(1);
     encode(3, 1, fs::file_size(used) * 5 / 2);
     EXPECT_THAT(files(), testing::AllOf(testing::SizeIs(3), testing::IsSupersetOf({used, folder / "notes.txt"})));
+}
+
+TEST_F(Cache, ThatTwoProcessesFillStaysWithinItsCapacity) {
+    encode(1);
+    const uint64_t capacity = fs::file_size(files().at(0)) * 9 / 2;
+    ethosu::WeightCache first(folder, capacity);
+    ethosu::WeightCache second(folder, capacity);
+    for (uint32_t seed = 2; seed < 8; ++seed) {
+        encode_with(seed % 2 == 0 ? first : second, seed);
+        EXPECT_LE(files().size(), 4);
+    }
+}
+
+TEST_F(Cache, LeavesAloneWhatAProcessOfTheSameIdInAnotherContainerIsWriting) {
+    fs::create_directories(folder);
+    const fs::path others = folder / fmt::format("partial-{}.weights", gettid());
+    std::ofstream(others) << "half";
+    encode(1);
+    EXPECT_EQ(contents(others), "half");
+}
+
+TEST_F(Cache, LeavesNoPartOfAFileThatItCannotPutInPlace) {
+    encode(1);
+    const fs::path file = files().at(0);
+    fs::remove(file);
+    fs::create_directory(file);
+    encode(1);
+    EXPECT_THAT(messages, HasSubstr("can't be kept"));
+    EXPECT_THAT(files(), testing::ElementsAre(file));
 }
 
 TEST_F(Cache, ThatCannotBeWrittenIsReportedAndCostsNoResult) {

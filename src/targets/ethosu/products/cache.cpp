@@ -1,14 +1,15 @@
 // Names, checks, writes and evicts the cache's files.
 #include "targets/ethosu/products/cache.h"
 
-#include <unistd.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include <array>
+#include <cstdio>
 #include <cstring>
 #include <fstream>
 #include <optional>
+#include <random>
 
 #include "runtime/error.h"
 #include "runtime/text.h"
@@ -23,6 +24,8 @@ constexpr uint32_t kVersion = 1;
 constexpr std::array<char, 8> kMagic = {'N', 'P', 'U', 'E', 'T', 'H', 'W', '\n'};
 constexpr const char* kExtension = ".weights";
 constexpr uint32_t kMostCores = 2;
+/// Other processes fill the folder too, so each counts it this many times on the way to its capacity.
+constexpr uint64_t kCountsPerCapacity = 64;
 
 /// All that an encoding depends on.
 struct Identity {
@@ -155,17 +158,18 @@ void WeightCache::store(const fs::path& file, ConstBytes contents) {
     const std::scoped_lock lock(mutex_);
     fs::create_directories(folder_);
     make_room(contents.size());
-    // With the cache's extension, so that one which a killed process leaves is evicted in its turn.
-    const fs::path partial = folder_ / fmt::format("partial-{}{}", gettid(), kExtension);
+    // Processes in different containers have the same ids, so the name is random. It has the cache's extension, so that
+    // a file which a killed process leaves is evicted in its turn.
+    std::random_device random;
+    const fs::path partial = folder_ / fmt::format("partial-{:08x}{:08x}{}", random(), random(), kExtension);
     std::ofstream out(partial, std::ios::binary);
     out.write(reinterpret_cast<const char*>(contents.data()), static_cast<std::streamsize>(contents.size()));
     out.close();
-    if (!out) {
+    if (!out || std::rename(partial.c_str(), file.c_str()) != 0) {
         const std::string cause = last_system_error();
         fs::remove(partial);
         throw Error("{}", cause);
     }
-    fs::rename(partial, file);
 }
 
 void WeightCache::make_room(uint64_t bytes) {
@@ -185,7 +189,7 @@ void WeightCache::make_room(uint64_t bytes) {
             total -= std::get<uint64_t>(files.back());
             fs::remove(std::get<fs::path>(files.back()));
         }
-        room_ = std::max(capacity_ - total, bytes);
+        room_ = std::max(std::min(capacity_ - total, capacity_ / kCountsPerCapacity), bytes);
     }
     room_ -= bytes;
 }
