@@ -1,10 +1,9 @@
 // Sets every register of one convolution.
 #include "targets/ethosu/products/emitter.h"
 
-#include <array>
-
 #include "program/sizes.h"
 #include "targets/ethosu/products/rounding.h"
+#include "targets/ethosu/stream/map_registers.h"
 #include "targets/ethosu/stream/writer.h"
 
 namespace npu::ethosu {
@@ -17,11 +16,9 @@ constexpr uint32_t kMicroblockSide = 2;
 
 // SHRAM, in banks of 1 KiB for each core (Vela's architecture_features.py). Two hold the output. The input block and
 // the 40-bit accumulators are each there twice, and take multiples of 8 and of 20 banks.
-constexpr uint32_t kBanksOfACore = 48;
 constexpr uint32_t kInputEnd = 2 + 8;
 constexpr uint32_t kAccumulatorBanks = 20;
-constexpr uint32_t kTableBanks = 2;
-static_assert(2 * kBlockHeight * kBlockWidth * kBlockDepth * 5 <= kAccumulatorBanks * 1024);
+static_assert(2 * kBlockHeight * kBlockWidth * kBlockDepth * 5 <= kAccumulatorBanks * u65::kBankBytes);
 
 struct Picture {
     explicit Picture(uint32_t pixels) : height(divide_up(pixels, kBlockWidth)), width(divide_up(pixels, height)) {}
@@ -30,39 +27,12 @@ struct Picture {
     uint32_t width;
 };
 
-/// The registers that the input and the output both have.
-struct MapCodes {
-    Code region, depth, zero_point, tile_width;
-    std::array<Code, 2> tile_heights;
-    std::array<Code, 4> bases;
-    Code stride_x, stride_y, stride_c;
-};
-
-constexpr MapCodes kInput = {Code::IfmRegion,
-                             Code::IfmDepthM1,
-                             Code::IfmZeroPoint,
-                             Code::IfmWidth0M1,
-                             {Code::IfmHeight0M1, Code::IfmHeight1M1},
-                             {Code::IfmBase0, Code::IfmBase1, Code::IfmBase2, Code::IfmBase3},
-                             Code::IfmStrideX,
-                             Code::IfmStrideY,
-                             Code::IfmStrideC};
-constexpr MapCodes kOutput = {Code::OfmRegion,
-                              Code::OfmDepthM1,
-                              Code::OfmZeroPoint,
-                              Code::OfmWidth0M1,
-                              {Code::OfmHeight0M1, Code::OfmHeight1M1},
-                              {Code::OfmBase0, Code::OfmBase1, Code::OfmBase2, Code::OfmBase3},
-                              Code::OfmStrideX,
-                              Code::OfmStrideY,
-                              Code::OfmStrideC};
-
 /// Dense, in one tile, from the start of its region.
-void set_map(Writer& out, const MapCodes& codes, uint32_t region, Picture picture, uint32_t depth,
+void set_map(Writer& out, const MapRegisters& codes, uint32_t region, Picture picture, uint32_t depth,
              uint64_t element_bytes) {
-    out.set(codes.region, region).set(codes.depth, depth - 1).set(codes.zero_point, 0);
-    out.set(codes.tile_width, picture.width - 1);
-    for (const Code height : codes.tile_heights) {
+    out.set(codes.region, region).set(codes.zero_point, 0);
+    out.set(codes.width0, picture.width - 1);
+    for (const Code height : codes.heights) {
         out.set(height, picture.height - 1);
     }
     for (const Code base : codes.bases) {
@@ -99,7 +69,8 @@ std::vector<std::byte> emit(const Convolution& convolution, uint32_t pixels) {
     Writer out;
     out.set(Code::ParallelMode, cores - 1);
 
-    set_map(out, kInput, kInputRegion, picture, convolution.input_depth, sizeof(int16_t));
+    set_map(out, kIfm, kInputRegion, picture, convolution.input_depth, sizeof(int16_t));
+    out.set(Code::IfmDepthM1, convolution.input_depth - 1);
     out.set(Code::IfmPrecision, field::kSigned(1) | field::kIfmSize(ElementSize::Bits16));
     for (const Code code : {Code::IfmUpscale, Code::IfmPadTop, Code::IfmPadLeft, Code::IfmPadBottom, Code::IfmPadRight,
                             Code::KernelWidthM1, Code::KernelHeightM1, Code::KernelStride}) {
@@ -107,8 +78,9 @@ std::vector<std::byte> emit(const Convolution& convolution, uint32_t pixels) {
     }
     set_constants(out, convolution.cores);
 
-    set_map(out, kOutput, kOutputRegion, picture, convolution.output_depth, sizeof(int32_t));
+    set_map(out, kOfm, kOutputRegion, picture, convolution.output_depth, sizeof(int32_t));
     out.set(Code::OfmHeightM1, picture.height - 1).set(Code::OfmWidthM1, picture.width - 1);
+    out.set(Code::OfmDepthM1, convolution.output_depth - 1);
     out.set(Code::OfmPrecision,
             field::kSigned(1) | field::kOfmSize(ElementSize::Bits32) | u65::kRounding(u65::Rounding::Natural));
     // A 32-bit output is not clamped.
@@ -117,7 +89,7 @@ std::vector<std::byte> emit(const Convolution& convolution, uint32_t pixels) {
     out.set(Code::OfmBlockHeightM1, std::min(kBlockHeight, round_up(picture.height, kMicroblockSide)) - 1);
     out.set(Code::OfmBlockWidthM1, round_up(picture.width, kMicroblockSide) - 1);
     out.set(Code::OfmBlockDepthM1, kBlockDepth - 1);
-    out.set(Code::IfmIbEnd, kInputEnd).set(Code::AbStart, kBanksOfACore - kTableBanks - kAccumulatorBanks);
+    out.set(Code::IfmIbEnd, kInputEnd).set(Code::AbStart, u65::kTablesOffset / u65::kBankBytes - kAccumulatorBanks);
     out.set(Code::AccFormat, field::kAccumulator(u65::Accumulator::Int40)).set(Code::BlockDependency, 0);
 
     out.operation(Code::Convolution).stop();
