@@ -21,9 +21,13 @@ std::string read_field(const char* path, std::string_view key) {
 }
 
 MemorySizes memory_sizes() {
-    const auto total = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+    const auto total = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * page_bytes();
     const uint64_t kibibytes = std::strtoull(read_field("/proc/meminfo", "MemAvailable").c_str(), nullptr, 10);
     return {total, kibibytes != 0 ? kibibytes * 1024 : total};
+}
+
+uint64_t page_bytes() {
+    return static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
 }
 
 }  // namespace npu

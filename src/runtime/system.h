@@ -17,4 +17,6 @@ struct MemorySizes {
 
 MemorySizes memory_sizes();
 
+uint64_t page_bytes();
+
 }  // namespace npu

@@ -8,6 +8,7 @@
 
 #include "program/sizes.h"
 #include "runtime/error.h"
+#include "runtime/system.h"
 #include "runtime/text.h"
 
 namespace npu {
@@ -16,10 +17,6 @@ namespace {
 constexpr uint64_t kHugePage = uint64_t{2} << 20;
 constexpr uint64_t kAlignment = 128;
 constexpr uint64_t kLargest = uint64_t{1} << 56;
-
-uint64_t page_bytes() {
-    return static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
-}
 
 uint8_t* align_up(uint8_t* address, uint64_t unit) {
     return address + (0 - reinterpret_cast<uintptr_t>(address)) % unit;

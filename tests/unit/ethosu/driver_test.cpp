@@ -8,6 +8,7 @@
 #include <list>
 
 #include "runtime/error.h"
+#include "runtime/system.h"
 #include "targets/ethosu/stream/validator.h"
 #include "unit/ethosu/raw_file.h"
 #include "unit/ethosu/tapped_board.h"

@@ -10,8 +10,8 @@
 #include <memory>
 #include <vector>
 
-#include "targets/ethosu/client/port.h"
 #include "targets/ethosu/driver/abi.h"
+#include "targets/ethosu/driver/port.h"
 #include "targets/ethosu/stream/writer.h"
 
 namespace npu::ethosu::test {

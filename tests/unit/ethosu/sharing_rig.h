@@ -11,6 +11,7 @@
 #include <random>
 #include <thread>
 
+#include "runtime/system.h"
 #include "targets/ethosu/client/client.h"
 #include "targets/ethosu/client/ports.h"
 #include "targets/ethosu/driver/simulated_board.h"

@@ -14,34 +14,26 @@
 #include <system_error>
 #include <vector>
 
+#include "runtime/descriptor.h"
 #include "targets/et/card/open.h"
 
 namespace npu::et {
 namespace {
 
-class Descriptor {
-public:
-    /// Takes the result of the call that has just opened it.
-    explicit Descriptor(int number) : number_(number) {
-        if (number < 0) {
-            throw std::system_error(errno, std::generic_category());
-        }
+/// Takes the result of the call that has just opened it.
+Descriptor own_or_throw(int number) {
+    if (number < 0) {
+        throw std::system_error(errno, std::generic_category());
     }
-    Descriptor(const Descriptor&) = delete;
-    Descriptor& operator=(const Descriptor&) = delete;
-    ~Descriptor() { close(number_); }
-
-    [[nodiscard]] int number() const { return number_; }
-
-private:
-    int number_;
-};
+    return Descriptor(number);
+}
 
 class DevicePort final : public Port {
 public:
     // A child of the host must not inherit the node, or it would hold the card after the host has gone.
     explicit DevicePort(const std::filesystem::path& node)
-        : node_(open(node.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC)), interruption_(eventfd(0, EFD_CLOEXEC)) {}
+        : node_(own_or_throw(open(node.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC))),
+          interruption_(own_or_throw(eventfd(0, EFD_CLOEXEC))) {}
 
     ~DevicePort() override {
         for (const Bytes mapping : mappings_) {

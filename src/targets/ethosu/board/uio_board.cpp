@@ -12,6 +12,7 @@
 #include <cerrno>
 
 #include "runtime/error.h"
+#include "runtime/system.h"
 #include "runtime/text.h"
 #include "targets/ethosu/board/device_tree.h"
 #include "targets/ethosu/driver/descriptor.h"

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "runtime/registry.h"
-#include "targets/ethosu/client/port.h"
 #include "targets/ethosu/driver/abi.h"
+#include "targets/ethosu/driver/port.h"
 #include "targets/ethosu/stream/validator.h"
 
 namespace npu::ethosu {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "targets/ethosu/client/port.h"
+#include "targets/ethosu/driver/port.h"
 
 namespace npu::ethosu {
 

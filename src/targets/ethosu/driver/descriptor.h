@@ -2,37 +2,15 @@
 #pragma once
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <utility>
 
+#include "runtime/descriptor.h"
 #include "runtime/target.h"
 
 namespace npu::ethosu {
 
-class Descriptor {
-public:
-    Descriptor() = default;
-    /// Takes the result of the call that has just opened it, which may be -1.
-    explicit Descriptor(int number) : number_(number) {}
-    Descriptor(Descriptor&& other) noexcept : number_(other.release()) {}
-    Descriptor& operator=(Descriptor&& other) noexcept {
-        std::swap(number_, other.number_);
-        return *this;
-    }
-    ~Descriptor() {
-        if (is_open()) {
-            close(number_);
-        }
-    }
-
-    [[nodiscard]] bool is_open() const { return number_ >= 0; }
-    [[nodiscard]] int number() const { return number_; }
-    int release() { return std::exchange(number_, -1); }
-
-private:
-    int number_ = -1;
-};
+using npu::Descriptor;
 
 class Mapping {
 public:
@@ -61,9 +39,5 @@ public:
 private:
     Bytes bytes_;
 };
-
-inline uint64_t page_bytes() {
-    return static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
-}
 
 }  // namespace npu::ethosu

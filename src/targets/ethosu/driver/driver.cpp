@@ -213,11 +213,12 @@ private:
     void answer(abi::CmdstreamBoCreate& request) {
         check_zero(request.pad, "pad");
         check_zero(request.flags, "a stream's flags");
-        if (request.size == 0 || request.data == 0) {
-            throw Denial(EINVAL, "a stream cannot be empty or null");
-        }
+        // First, since the server passes on such a stream without its bytes.
         if (request.size > kLongestStream) {
             throw Denial(EINVAL, "a stream of {} bytes is past the limit of {}", request.size, kLongestStream);
+        }
+        if (request.size == 0 || request.data == 0) {
+            throw Denial(EINVAL, "a stream cannot be empty or null");
         }
         const ConstBytes stream(abi::to_pointer<const std::byte>(request.data), request.size);
         request.handle = add({.buffer = {}, .commands = std::make_shared<Commands>(quotas_, stream, engine().chip())});

@@ -5,10 +5,10 @@
 #include <string>
 
 #include "targets/ethosu/chip.h"
-#include "targets/ethosu/client/port.h"
 #include "targets/ethosu/driver/board.h"
 #include "targets/ethosu/driver/descriptor.h"
 #include "targets/ethosu/driver/options.h"
+#include "targets/ethosu/driver/port.h"
 
 namespace npu::ethosu {
 

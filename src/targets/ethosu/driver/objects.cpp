@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "program/sizes.h"
+#include "runtime/system.h"
 #include "runtime/text.h"
 
 namespace npu::ethosu::driver {

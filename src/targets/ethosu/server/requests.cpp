@@ -43,16 +43,6 @@ Reply pass_on(DriverFile& file, unsigned long ioctl, const Request& request, uin
     return reply;
 }
 
-Reply create_stream(DriverFile& file, const Request& request, ConstBytes body) {
-    if (const uint32_t size = request.argument.as<abi::CmdstreamBoCreate>().size; size > kLongestStream) {
-        Reply reply =
-            reply_with(EINVAL, fmt::format("a stream of {} bytes is past the limit of {}", size, kLongestStream));
-        reply.argument = request.argument;
-        return reply;
-    }
-    return pass_on(file, abi::kCmdstreamBoCreate, request, &abi::CmdstreamBoCreate::data, body);
-}
-
 Reply version(DriverFile& file) {
     protocol::VersionTexts texts{};
     abi::Version version{.name_length = texts[0].size(),
@@ -113,7 +103,8 @@ Reply answer(DriverFile& file, const Request& request, ConstBytes body, Descript
     case Call::Create: return pass_on(file, abi::kBoCreate, argument.as<abi::BoCreate>());
     case Call::Wait: return wait(file, argument.as<abi::BoWait>());
     case Call::MapOffset: return pass_on(file, abi::kBoMmapOffset, argument.as<abi::BoMmapOffset>());
-    case Call::CreateStream: return create_stream(file, request, body);
+    case Call::CreateStream:
+        return pass_on(file, abi::kCmdstreamBoCreate, request, &abi::CmdstreamBoCreate::data, body);
     case Call::Submit: return pass_on(file, abi::kSubmit, request, &abi::Submit::jobs, body);
     case Call::Share: return share(file, argument.as<protocol::Range>(), attached);
     }
