@@ -1,4 +1,4 @@
-// A program that knows only libc and /dev/accel, for sharing_test.cpp to run under the preload library. Its argument
+// A program that knows only libc and /dev/accel, for preload_test.cpp to run under the preload library. Its argument
 // names a part, and it ends with status 1 at the first check that fails.
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -11,9 +11,9 @@
 #include <cstring>
 #include <fstream>
 #include <source_location>
-#include <sstream>
 #include <vector>
 
+#include "support/files.h"
 #include "targets/ethosu/driver/abi.h"
 
 // What `open` becomes under _FORTIFY_SOURCE.
@@ -29,6 +29,7 @@ int __openat64_2(int folder, const char* path, int flags);
 namespace {
 
 namespace drm = npu::ethosu::abi;
+using npu::test::read_file;
 
 constexpr const char* kNode = "/dev/accel/accel0";
 
@@ -37,12 +38,6 @@ void check(bool holds, std::source_location place = std::source_location::curren
         std::fprintf(stderr, "%s:%u: failed, with errno %d\n", place.file_name(), place.line(), errno);
         _exit(1);
     }
-}
-
-std::string read_file(const char* path) {
-    std::ostringstream text;
-    text << std::ifstream(path, std::ios::binary).rdbuf();
-    return text.str();
 }
 
 /// As libdrm asks: first for the lengths, and then for the texts.

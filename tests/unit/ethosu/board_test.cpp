@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "runtime/error.h"
+#include "support/files.h"
 #include "support/property.h"
 #include "targets/ethosu/board/device_tree.h"
 #include "targets/ethosu/board/uio_board.h"
@@ -204,17 +205,13 @@ protected:
         memory = make_node("mem", 0x110000);
         registers = make_node("uio3", 0x1000);
     }
-    ~Uio() override { fs::remove_all(root); }
 
     void bind(const std::string& driver) const {
         fs::remove(device / "driver");
         fs::create_directory_symlink("../../drivers/" + driver, device / "driver");
     }
 
-    void install(const Tree& tree) const {
-        const std::vector<std::byte> bytes = tree.bytes();
-        std::ofstream(paths.device_tree).write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
-    }
+    void install(const Tree& tree) const { npu::test::write_file(paths.device_tree, tree.bytes()); }
 
     [[nodiscard]] Mapping make_node(const char* name, off_t size) const {
         const Descriptor file(open((paths.dev / name).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
@@ -244,8 +241,8 @@ protected:
         return [this] { open_uio_board(paths); };
     }
 
-    fs::path root = fs::path(testing::TempDir()) / fmt::format("ethosu-board-{}", getpid());
-    BoardPaths paths{root / "fdt", root / "sys", root / "dev"};
+    npu::test::ScratchFolder root;
+    BoardPaths paths{root.path / "fdt", root.path / "sys", root.path / "dev"};
     fs::path device = paths.sys / "bus/platform/devices/14a900000.npu";
     Mapping memory;
     Mapping registers;

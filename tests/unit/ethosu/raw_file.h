@@ -23,12 +23,16 @@ struct Copy {
     uint64_t to_offset = 0;
 };
 
+inline Writer& append(Writer& writer, const Copy& copy) {
+    writer.set(Code::DmaSourceRegion, copy.from).address(Code::DmaSource, 0);
+    writer.set(Code::DmaDestinationRegion, copy.to).address(Code::DmaDestination, copy.to_offset);
+    return writer.address(Code::DmaLength, copy.bytes).operation(Code::DmaStart).operation(Code::DmaWait);
+}
+
 inline std::vector<std::byte> stream_of(std::initializer_list<Copy> copies) {
     Writer writer;
     for (const Copy& copy : copies) {
-        writer.set(Code::DmaSourceRegion, copy.from).address(Code::DmaSource, 0);
-        writer.set(Code::DmaDestinationRegion, copy.to).address(Code::DmaDestination, copy.to_offset);
-        writer.address(Code::DmaLength, copy.bytes).operation(Code::DmaStart).operation(Code::DmaWait);
+        append(writer, copy);
     }
     return writer.stop().bytes();
 }

@@ -1,7 +1,9 @@
 add_executable(ethosu-accel-user accel_user.cpp)
+target_include_directories(ethosu-accel-user PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(ethosu-accel-user PRIVATE npu-headers)
 
-add_executable(test-ethosu-sharing sharing_test.cpp ${PROJECT_SOURCE_DIR}/tests/support/main.cpp)
+add_executable(test-ethosu-sharing client_test.cpp preload_test.cpp processes_test.cpp server_test.cpp
+  ${PROJECT_SOURCE_DIR}/tests/support/main.cpp)
 target_include_directories(test-ethosu-sharing PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(test-ethosu-sharing PRIVATE npu-ethosu-server npu-runtime npu-test-libraries)
 target_link_options(test-ethosu-sharing PRIVATE LINKER:--wrap=ioctl)

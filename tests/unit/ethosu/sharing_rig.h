@@ -12,15 +12,18 @@
 #include <thread>
 
 #include "runtime/system.h"
+#include "support/files.h"
 #include "targets/ethosu/client/client.h"
 #include "targets/ethosu/client/ports.h"
 #include "targets/ethosu/driver/simulated_board.h"
 #include "targets/ethosu/server/server.h"
-#include "targets/ethosu/stream/writer.h"
+#include "unit/ethosu/raw_file.h"
 
 namespace npu::ethosu::sharing {
 
 using namespace std::chrono_literals;
+using npu::test::ScratchFolder;
+using test::append;
 using Data = std::vector<std::byte>;
 
 /// Only a test that has failed waits this long.
@@ -36,6 +39,11 @@ bool eventually(Condition holds) {
         std::this_thread::sleep_for(1ms);
     }
     return true;
+}
+
+/// Of a folder in /proc, say.
+inline int64_t count_of(const char* folder) {
+    return std::distance(std::filesystem::directory_iterator(folder), {});
 }
 
 /// The text of what it throws.
@@ -55,15 +63,8 @@ inline constexpr uint32_t kDepth = 16;
 inline constexpr uint32_t kColumns = 16;
 inline constexpr uint32_t kRowBytes = kColumns * kDepth;
 
-inline Writer& copy(Writer& writer, uint32_t from, uint32_t to, uint32_t bytes) {
-    writer.set(Code::DmaSourceRegion, from).address(Code::DmaSource, 0);
-    writer.set(Code::DmaDestinationRegion, to).address(Code::DmaDestination, 0).address(Code::DmaLength, bytes);
-    return writer.operation(Code::DmaStart).operation(Code::DmaWait);
-}
-
 inline Data copying(uint32_t from, uint32_t to, uint32_t bytes) {
-    Writer writer;
-    return copy(writer, from, to, bytes).stop().bytes();
+    return test::stream_of({{from, to, bytes}});
 }
 
 /// The greater of each byte of `kInput` and the one below it. With a stride of 0, all rows or columns are one.
@@ -93,7 +94,7 @@ inline Writer& pool(Writer& writer, uint32_t to, uint32_t rows, uint32_t columns
 inline Data pooling() {
     Writer writer;
     pool(writer, kSramRegion, 1, kColumns, kRowBytes, kDepth);
-    return copy(writer, kSramRegion, kOutput, kRowBytes).stop().bytes();
+    return append(writer, {kSramRegion, kOutput, kRowBytes}).stop().bytes();
 }
 
 inline Data pooled(ConstBytes input) {
@@ -107,7 +108,7 @@ inline Data pooled(ConstBytes input) {
 /// Copies the start of `kInput` to the SRAM, where a `SpiedBoard` sees it, and then pools 2^36 bytes.
 inline Data endless() {
     Writer writer;
-    copy(writer, kInput, kSramRegion, kDepth);
+    append(writer, {kInput, kSramRegion, kDepth});
     return pool(writer, kOutput, UINT16_MAX, UINT16_MAX, 0, 0).stop().bytes();
 }
 
@@ -161,27 +162,6 @@ private:
     std::atomic<bool> is_released_ = false;
 };
 
-class Folder {
-public:
-    Folder() : path_(std::filesystem::temp_directory_path() / "ethosu-XXXXXX") {
-        if (mkdtemp(path_.data()) == nullptr) {
-            throw Error("cannot make {}", path_);
-        }
-    }
-    Folder(const Folder&) = delete;
-    Folder& operator=(const Folder&) = delete;
-    ~Folder() {
-        std::error_code ignored;
-        std::filesystem::remove_all(path_, ignored);
-    }
-
-    [[nodiscard]] const std::string& path() const { return path_; }
-    [[nodiscard]] std::string file(const std::string& name) const { return path_ + "/" + name; }
-
-private:
-    std::string path_;
-};
-
 /// A socket that queues clients from the start. No thread runs before `start`, so a test may fork until then.
 struct Service {
     void start(const server::Limits& limits = {}) {
@@ -192,8 +172,8 @@ struct Service {
 
     [[nodiscard]] std::unique_ptr<Port> port() const { return open_server_port(socket, kPatience); }
 
-    Folder folder;
-    std::string socket = folder.file("socket");
+    ScratchFolder folder;
+    std::string socket = folder.path / "socket";
     server::Listener listener{socket};
     SpiedBoard* board = nullptr;
     std::optional<Driver> driver;

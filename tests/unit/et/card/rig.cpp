@@ -3,8 +3,6 @@
 
 #include <array>
 #include <cerrno>
-#include <cstdlib>
-#include <fstream>
 
 namespace npu::test {
 
@@ -59,24 +57,6 @@ int TamperedPort::control(uint32_t request, void* argument) {
     edit(reply);
     std::ranges::copy(reply, bytes);
     return reply.empty() ? -EAGAIN : static_cast<int>(reply.size());
-}
-
-ScratchFolder::ScratchFolder() {
-    std::string pattern = std::filesystem::temp_directory_path() / "npu-et-XXXXXX";
-    if (mkdtemp(pattern.data()) == nullptr) {
-        throw Error("can't create {}", pattern);
-    }
-    path = pattern;
-}
-
-ScratchFolder::~ScratchFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path, ignored);
-}
-
-void ScratchFolder::add(const std::string& name, const std::string& text) const {
-    std::filesystem::create_directories((path / name).parent_path());
-    std::ofstream(path / name) << text;
 }
 
 std::string error_of(const std::function<void()>& action) {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "runtime/error.h"
+#include "support/files.h"
 #include "targets/et/card/open.h"
 #include "targets/et/card/protocol.h"
 #include "targets/et/card/simulator_port.h"
@@ -81,19 +82,6 @@ auto editing(et::protocol::Id id, Change change) {
         }
     };
 }
-
-class ScratchFolder {
-public:
-    ScratchFolder();
-    ScratchFolder(const ScratchFolder&) = delete;
-    ScratchFolder& operator=(const ScratchFolder&) = delete;
-    ~ScratchFolder();
-
-    /// Creates the file and the folders above it.
-    void add(const std::string& name, const std::string& text = "") const;
-
-    std::filesystem::path path;
-};
 
 /// The message of the Error that `action` throws.
 [[nodiscard]] std::string error_of(const std::function<void()>& action);
