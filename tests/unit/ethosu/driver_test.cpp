@@ -273,6 +273,60 @@ TEST_F(Driving, AFileThatWasIdleHasSavedUpNoTime) {
     EXPECT_THAT(tap.marks, ElementsAre(1, 1, 1, 1, 1, 99, 1, 2, 1, 2));
 }
 
+TEST_F(Driving, AFileWithABacklogOfHangsWaitsUntilOneThatAwaitsEachJobHasHadAsMuchTime) {
+    options.grace = kForever;
+    tap.paces = {{1, {.length = kForever}}, {2, {.length = 100ms}}};
+    Copier hanging(open());
+    Copier honest(open());
+    occupy(hanging);
+    hanging.start(1);
+    hanging.start(1);
+    const uint32_t first = honest.start(2).handle;
+    tap.hold(false);
+    ASSERT_EQ(honest.wait(first), 0);
+    for (int job = 1; job < 6; ++job) {
+        ASSERT_EQ(honest.run(2), "");
+    }
+    tap.wait_for("run", 9);
+    EXPECT_THAT(tap.marks, ElementsAre(99, 1, 2, 2, 2, 2, 2, 2, 1));  // a hang takes 600 ms
+}
+
+TEST_F(Driving, AFileThatIsOwedTimeIsNotAwaitedOnceItIsClosed) {
+    options.grace = kForever;
+    tap.paces = {{1, {.length = kForever}}};
+    Copier hanging(open());
+    Copier leaving(open());
+    occupy(hanging);
+    hanging.start(1);
+    const uint32_t last = hanging.start(3).handle;
+    const uint32_t only = leaving.start(2).handle;
+    tap.hold(false);
+    ASSERT_EQ(leaving.wait(only), 0);
+    EXPECT_EQ(hanging.wait(last, 0s), ETIME);
+    leaving.driver_file().close();
+    EXPECT_EQ(hanging.wait(last), 0);
+}
+
+TEST_F(Driving, AFileThatComesBackLateKeepsTheTimeThatItWasOwed) {
+    tap.paces = {{1, {.length = kForever}}, {2, {.length = 100ms}}};
+    Copier hanging(open());
+    Copier late(open());
+    tap.on_start = [&](int /*mark*/) {
+        for (int job = 0; tap.marks.size() == 4 && job < 10; ++job) {
+            late.start(2);
+        }
+    };
+    occupy(hanging);
+    for (int job = 0; job < 3; ++job) {
+        hanging.start(1);
+    }
+    late.start(2);
+    tap.hold(false);
+    tap.wait_for("run", 15);
+    // It left 250 ms short of half of the first 700, and gets those besides the 600 of the second hang.
+    EXPECT_THAT(tap.marks, ElementsAre(99, 1, 2, 1, 2, 2, 2, 2, 2, 2, 2, 2, 2, 1, 2));
+}
+
 TEST_F(Driving, AClientThatOpensANewFileForEachJobStarvesNobody) {
     tap.paces = {{1, {.length = 100ms}}, {2, {.length = 100ms}}};
     std::list<Copier> newcomers;

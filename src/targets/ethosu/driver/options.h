@@ -13,6 +13,8 @@ struct DriverOptions {
     std::chrono::milliseconds longest_job{10'000};
     /// The NPU is suspended when it has had no job for this long.
     std::chrono::milliseconds idle{50};
+    /// The NPU stays free this long for the next job of a file that is owed time, such as one that waits for each job.
+    std::chrono::milliseconds grace{5};
 
     // For each open file. What a job still uses counts, even after its handle was closed.
     uint64_t most_bytes = uint64_t{4} << 30;  // in buffers and streams

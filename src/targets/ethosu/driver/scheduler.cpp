@@ -9,6 +9,9 @@
 namespace npu::ethosu::driver {
 namespace {
 
+/// Files that are closer than this take turns as their jobs come, so that the NPU works for one while another prepares.
+constexpr std::chrono::milliseconds kLeastDebt{50};
+
 void check_open(const Queue& queue) {
     if (queue.is_closed) {
         throw Denial(ENODEV, "the file was closed");
@@ -36,6 +39,7 @@ void Scheduler::close(Queue& queue) {
     dropped.swap(queue.jobs);
     std::erase_if(waiting_, [&](const auto& other) { return other.get() == &queue; });
     queue.changed.notify_all();
+    submitted_.notify_one();  // its next job may be awaited
 }
 
 void Scheduler::submit(const std::shared_ptr<Queue>& queue, std::unique_ptr<Job> job) {
@@ -50,7 +54,9 @@ void Scheduler::submit(const std::shared_ptr<Queue>& queue, std::unique_ptr<Job>
         }
     }
     if (queue->jobs.size() == 1) {
-        queue->turn = std::max(queue->turn, fair_turn_);
+        if (queue != current_) {
+            queue->turn = std::max(queue->turn, fair_turn_ - queue->credit);
+        }
         waiting_.push_back(queue);
         submitted_.notify_one();
     }
@@ -72,6 +78,7 @@ void Scheduler::work(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     while (submitted_.wait(lock, stop, has_work) && !stop.stop_requested()) {
         run_next(lock, stop);
+        end_turn(lock, stop);
         if (engine_.is_awake() && !submitted_.wait_for(lock, stop, options_.idle, has_work)) {
             lock.unlock();
             engine_.suspend();
@@ -92,6 +99,7 @@ void Scheduler::run_next(std::unique_lock<std::mutex>& lock, const std::stop_tok
         waiting_.push_back(queue);
     }
     fair_turn_ = std::max(fair_turn_, queue->turn);
+    current_ = queue;
 
     lock.unlock();
     const auto start = engine_.now();
@@ -99,9 +107,7 @@ void Scheduler::run_next(std::unique_lock<std::mutex>& lock, const std::stop_tok
     const std::chrono::nanoseconds time = engine_.now() - start;
     lock.lock();
 
-    queue->turn += time;
-    // Without this, a client that opened a new file for each job would always be first.
-    fair_turn_ += time / std::max(rivals, std::ssize(waiting_) + (queue->jobs.empty() ? 1 : 0));
+    charge(time, std::max(rivals, std::ssize(waiting_) + (queue->jobs.empty() ? 1 : 0)));
     for (uint32_t region = 0; region < kRegions; ++region) {
         if (job->writes_buffer(region)) {
             job->buffers[region]->failure = failure;
@@ -109,6 +115,31 @@ void Scheduler::run_next(std::unique_lock<std::mutex>& lock, const std::stop_tok
     }
     queue->last_ended = job->number;
     queue->changed.notify_all();
+}
+
+/// A client that waits for each job has none queued when one ends. If the next in line always started then, a file with
+/// a backlog would get every other turn, however long its jobs hang. The pause counts as the awaited file's time.
+void Scheduler::end_turn(std::unique_lock<std::mutex>& lock, const std::stop_token& stop) {
+    if (is_worth_awaiting(*current_)) {
+        const auto sharers = std::ssize(waiting_) + 1;
+        const auto start = engine_.now();
+        submitted_.wait_for(lock, stop, options_.grace, [this] { return !is_worth_awaiting(*current_); });
+        charge(engine_.now() - start, sharers);
+    }
+    // It is bounded, since the others wait while it is spent.
+    current_->credit = std::clamp<std::chrono::nanoseconds>(fair_turn_ - current_->turn, {}, options_.timeout);
+    current_.reset();
+}
+
+bool Scheduler::is_worth_awaiting(const Queue& queue) const {
+    return queue.jobs.empty() && !queue.is_closed && !waiting_.empty() &&
+           std::ranges::all_of(waiting_, [&](const auto& other) { return other->turn > queue.turn + kLeastDebt; });
+}
+
+void Scheduler::charge(std::chrono::nanoseconds time, int64_t sharers) {
+    current_->turn += time;
+    // Without this, a client that opened a new file for each job would always be first.
+    fair_turn_ += time / sharers;
 }
 
 }  // namespace npu::ethosu::driver

@@ -17,8 +17,9 @@ namespace npu::ethosu::driver {
 struct Queue {
     uint64_t number = 0;  // from 1
     std::deque<std::unique_ptr<Job>> jobs;
-    uint64_t last_ended = 0;           // a job's number
-    std::chrono::nanoseconds turn{0};  // its time on the NPU so far, on the scheduler's scale; the least goes next
+    uint64_t last_ended = 0;             // a job's number
+    std::chrono::nanoseconds turn{0};    // its time on the NPU so far, on the scheduler's scale; the least goes next
+    std::chrono::nanoseconds credit{0};  // how far it was behind the fair turn when its jobs last ran out
     bool is_closed = false;
     std::condition_variable changed;
 };
@@ -41,6 +42,9 @@ public:
 private:
     void work(const std::stop_token& stop);
     void run_next(std::unique_lock<std::mutex>& lock, const std::stop_token& stop);
+    void end_turn(std::unique_lock<std::mutex>& lock, const std::stop_token& stop);
+    [[nodiscard]] bool is_worth_awaiting(const Queue& queue) const;
+    void charge(std::chrono::nanoseconds time, int64_t sharers);
 
     DriverOptions options_;
     Engine engine_;
@@ -48,7 +52,9 @@ private:
     std::mutex mutex_;
     std::condition_variable_any submitted_;
     std::vector<std::shared_ptr<Queue>> waiting_;  // those that have jobs to start
-    /// The turn of a queue that had always had work. None starts below it, so idling saves up no time.
+    std::shared_ptr<Queue> current_;               // whose job runs, or whose next job is awaited
+    /// The turn of a queue that had always had work. None starts below it by more than its credit, so idling saves up
+    /// no time.
     std::chrono::nanoseconds fair_turn_{0};
     uint64_t queues_ = 0;
     uint64_t jobs_ = 0;
