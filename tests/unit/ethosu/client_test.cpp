@@ -154,6 +154,22 @@ TEST(Client, ChecksRegionsBeforeItSubmitsAndIgnoresThoseThatAreUnused) {
     EXPECT_THAT(failure_of([&] { Stream(tenant.client, greedy.stop().bytes()); }), HasSubstr("uses all 8 regions"));
 }
 
+TEST(Client, OfTheSimulatorFailsAndClosesInAForkedChildAndGoesOnInTheParent) {
+    std::optional<Tenant> tenant(std::in_place, open_simulated_port({}));
+    Tenant& inherited = *tenant;
+    ASSERT_TRUE(inherited.pools_exactly(1));
+    Child child([&] {
+        alarm(kPatience.count());
+        std::byte* address = nullptr;
+        const bool is_refused = inherited.port.map(0, 1, &address) == ENODEV &&
+                                failure_of([&] { inherited.pools_exactly(2); }).ends_with("after the fork");
+        tenant.reset();
+        return is_refused ? 0 : 1;
+    });
+    EXPECT_EQ(child.wait(), 0);
+    EXPECT_TRUE(inherited.pools_exactly(3));
+}
+
 TEST(Client, IsOpenedByNameOrByTheSettings) {
     const ScratchFolder folder;
     Settings settings;

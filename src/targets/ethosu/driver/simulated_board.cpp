@@ -2,10 +2,13 @@
 #include "targets/ethosu/driver/simulated_board.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
+#include <cerrno>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
+#include <tuple>
 
 #include "runtime/error.h"
 #include "runtime/text.h"
@@ -120,6 +123,37 @@ private:
     std::jthread thread_;
 };
 
+/// A forked child has none of the driver's threads, and its copies of their locks may be held for good.
+class SimulatedPort final : public Port {
+public:
+    explicit SimulatedPort(std::unique_ptr<Port> file) : file_(std::move(file)) {}
+    ~SimulatedPort() override {
+        if (is_inherited()) {
+            std::ignore = file_.release();  // its destructor would join those threads
+        }
+    }
+
+    int ioctl(unsigned long request, void* argument, std::string* reason) override {
+        if (!is_inherited()) {
+            return file_->ioctl(request, argument, reason);
+        }
+        if (reason != nullptr) {
+            *reason = "the simulated NPU stayed in the parent of this forked process; open the device after the fork";
+        }
+        return ENODEV;
+    }
+
+    int map(uint64_t offset, uint64_t size, std::byte** address) override {
+        return is_inherited() ? ENODEV : file_->map(offset, size, address);
+    }
+
+private:
+    [[nodiscard]] bool is_inherited() const { return getpid() != owner_; }
+
+    std::unique_ptr<Port> file_;
+    pid_t owner_ = getpid();
+};
+
 }  // namespace
 
 std::unique_ptr<Board> open_simulated_board(const Settings& settings) {
@@ -139,7 +173,7 @@ std::unique_ptr<Port> open_simulated_port(const Settings& settings) {
     // The host's descriptors are few, and not ours to use up. A buffer still takes two of its 65530 mappings.
     options.shares_buffers = false;
     options.most_buffers = 16384;
-    return Driver(open_simulated_board(settings), options).open();
+    return std::make_unique<SimulatedPort>(Driver(open_simulated_board(settings), options).open());
 }
 
 }  // namespace npu::ethosu
