@@ -83,6 +83,11 @@ public:
                 ++overflows;
                 return EOVERFLOW;
             }
+            if (refuses_all || (job.sram_size != 0 && finds_sram_too_small)) {
+                ++invalid_jobs;
+                return EINVAL;
+            }
+            last_sram_size = job.sram_size;
         }
         const int error = file_->ioctl(request, argument, nullptr);
         if (request == abi::kBoCreate) {
@@ -93,8 +98,15 @@ public:
     }
     int map(uint64_t offset, uint64_t size, std::byte** address) override { return file_->map(offset, size, address); }
 
+    [[nodiscard]] size_t buffers_made() const { return sizes_.size(); }
+
+    bool finds_sram_too_small = false;
+    bool refuses_all = false;
+
     int wait_result = -1;
     int overflows = 0;
+    int invalid_jobs = 0;
+    uint32_t last_sram_size = 0;
 
 private:
     std::unique_ptr<Port> file_ = Driver(std::make_unique<SpiedBoard>()).open();
@@ -126,6 +138,47 @@ TEST(Client, UsesLargerBuffersWhereTheDriverCountsMoreThanTheStreamTouches) {
     client.run(Stream(client, copying(kInput, kOutput, size)), {&from, &to});
     EXPECT_EQ(driver.overflows, 1);
     EXPECT_TRUE(std::ranges::equal(to.bytes(), from.bytes()));
+}
+
+TEST(Client, KeepsItsLargerBuffersAndTheSramForLaterRuns) {
+    Tenant tenant(std::make_unique<TerseDriver>(page_bytes() + 1));
+    const auto& driver = dynamic_cast<TerseDriver&>(tenant.port);
+    const uint64_t size = page_bytes();
+    const Stream stream(tenant.client, test::stream_of({{kInput, kSramRegion, size}, {kSramRegion, kOutput, size}}));
+    const SharedBuffer from(tenant.client, size);
+    const SharedBuffer to(tenant.client, size);
+    tenant.client.run(stream, {&from, &to});
+    const size_t made = driver.buffers_made();
+
+    fill(from.bytes(), 1);
+    tenant.client.run(stream, {&from, &to});
+    EXPECT_TRUE(std::ranges::equal(to.bytes(), from.bytes()));
+    EXPECT_EQ(driver.buffers_made(), made);
+    EXPECT_EQ(driver.overflows, 1);
+    EXPECT_NE(driver.last_sram_size, 0);
+    EXPECT_THAT(failure_of([&] { tenant.client.run(stream, {&from, &tenant.output}); }), HasSubstr("was given 256"));
+}
+
+TEST(Client, UsesABufferWhereTheDriverCountsMoreThanTheSramHolds) {
+    Tenant tenant(std::make_unique<TerseDriver>());
+    auto& driver = dynamic_cast<TerseDriver&>(tenant.port);
+    driver.finds_sram_too_small = true;
+    EXPECT_TRUE(tenant.pools_exactly(1));
+    EXPECT_TRUE(tenant.pools_exactly(2));
+    EXPECT_EQ(driver.invalid_jobs, 1);
+}
+
+TEST(Client, ReportsARefusalThatLargerBuffersDoNotCureAndKeepsTheSram) {
+    Tenant tenant(std::make_unique<TerseDriver>());
+    auto& driver = dynamic_cast<TerseDriver&>(tenant.port);
+    driver.refuses_all = true;
+    EXPECT_THAT(failure_of([&] { tenant.pools_exactly(1); }), HasSubstr("cannot submit a job: Invalid argument"));
+    driver.refuses_all = false;
+    EXPECT_TRUE(tenant.pools_exactly(2));
+    EXPECT_NE(driver.last_sram_size, 0);
+
+    Tenant greedy(std::make_unique<TerseDriver>(UINT64_MAX));
+    EXPECT_THAT(failure_of([&] { greedy.pools_exactly(1); }), HasSubstr("too small, even at 4 times"));
 }
 
 TEST(Client, ChecksRegionsBeforeItSubmitsAndIgnoresThoseThatAreUnused) {

@@ -6,13 +6,18 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
-#include <optional>
 #include <system_error>
+#include <tuple>
+#include <utility>
 
 #include "targets/ethosu/stream/proof.h"
 
 namespace npu::ethosu {
 namespace {
+
+/// Linux's validator counts more than some operations touch: a stride after the last row of a DMA, and an upscaled
+/// input at its size after scaling, which is four times its own.
+constexpr uint64_t kGrowth = 4;
 
 /// Linux's driver gives no reason.
 std::string explain(int error, const std::string& reason) {
@@ -82,8 +87,27 @@ Client::Client(std::unique_ptr<Port> port, std::string name, std::chrono::millis
 Client::~Client() = default;
 
 void Client::run(const Stream& stream, const Regions& regions) {
-    if (!try_to_run(stream, regions)) {
-        run_in_larger_buffers(stream, regions);
+    bool copies_buffers = stream.overflows_buffers_;
+    bool replaces_sram = stream.overflows_sram_;
+    for (;;) {
+        const Shortage shortage = copies_buffers || replaces_sram
+                                      ? try_in_copies(stream, regions, copies_buffers, replaces_sram)
+                                      : try_to_run(stream, regions);
+        if (shortage == Shortage::None) {
+            break;
+        }
+        if (std::exchange(shortage == Shortage::Sram ? replaces_sram : copies_buffers, true)) {
+            throw Error(
+                "{}: the driver finds a buffer too small, even at {} times what the stream touches; "
+                "its log names the region",
+                name_, kGrowth);
+        }
+    }
+    if (copies_buffers) {
+        stream.overflows_buffers_ = true;
+    }
+    if (replaces_sram) {
+        stream.overflows_sram_ = true;
     }
 }
 
@@ -137,8 +161,7 @@ abi::Job Client::job_for(const Stream& stream, const Regions& regions) const {
     return job;
 }
 
-/// False if the driver finds a buffer too small.
-bool Client::try_to_run(const Stream& stream, const Regions& regions) {
+Client::Shortage Client::try_to_run(const Stream& stream, const Regions& regions) {
     abi::Job job = job_for(stream, regions);
     std::unique_ptr<SharedBuffer> proof = take_proof_buffer();
     job.region_bo_handles[stream.proof_region_] = proof->handle();
@@ -153,7 +176,11 @@ bool Client::try_to_run(const Stream& stream, const Regions& regions) {
     abi::Submit submit{.jobs = abi::to_field(&job), .job_count = 1};
     const int refusal = port_->ioctl(abi::kSubmit, &submit, &reason);
     if (refusal == EOVERFLOW) {
-        return false;
+        return Shortage::Buffer;
+    }
+    // Linux has no code of its own for this. If it meant something else, it says the same of the job without SRAM.
+    if (refusal == EINVAL && job.sram_size != 0 && reason.empty()) {
+        return Shortage::Sram;
     }
     if (refusal != 0) {
         throw Error("{}: cannot submit a job: {}", name_, explain(refusal, reason));
@@ -177,32 +204,42 @@ bool Client::try_to_run(const Stream& stream, const Regions& regions) {
     // The buffer of a job that failed is never used again, since that job may still write it.
     const std::scoped_lock lock(mutex_);
     idle_proof_buffers_.push_back(std::move(proof));
-    return true;
+    return Shortage::None;
 }
 
-/// Linux's validator counts more than some operations touch: a stride after the last row of a DMA, and an upscaled
-/// input at its size after scaling, which is four times its own.
-void Client::run_in_larger_buffers(const Stream& stream, const Regions& regions) {
-    constexpr uint64_t kGrowth = 4;
-    std::array<std::optional<SharedBuffer>, kRegions> copies;
-    Regions larger{};
+Client::Shortage Client::try_in_copies(const Stream& stream, const Regions& regions, bool of_buffers, bool of_sram) {
+    std::ignore = job_for(stream, regions);  // which checks the sizes
+    Stream::Copies copies;
+    {
+        const std::scoped_lock lock(stream.mutex_);
+        copies.swap(stream.idle_copies_);
+    }
+    Regions larger = regions;
     for (uint32_t region = 0; region < kRegions; ++region) {
-        if (const uint64_t size = stream.footprint()[region].bytes; size != 0 && regions[region] != nullptr) {
-            larger[region] = &copies[region].emplace(*this, size * kGrowth);
+        const uint64_t size = stream.footprint()[region].bytes;
+        const bool is_sram = regions[region] == nullptr;
+        if (size == 0 || !(is_sram ? of_sram : of_buffers)) {
+            continue;
+        }
+        if (!copies[region]) {
+            copies[region] = std::make_unique<SharedBuffer>(*this, size * kGrowth);
+        }
+        larger[region] = copies[region].get();
+        if (!is_sram) {
             std::memcpy(larger[region]->bytes().data(), regions[region]->bytes().data(), size);
         }
     }
-    if (!try_to_run(stream, larger)) {
-        throw Error(
-            "{}: the driver finds a buffer too small, even at {} times what the stream touches; "
-            "its log names the region",
-            name_, kGrowth);
-    }
+    const Shortage shortage = try_to_run(stream, larger);
     for (uint32_t region = 0; region < kRegions; ++region) {
-        if (const RegionUse& use = stream.footprint()[region]; use.is_written && larger[region] != nullptr) {
+        const RegionUse& use = stream.footprint()[region];
+        if (shortage == Shortage::None && of_buffers && use.is_written && regions[region] != nullptr) {
             std::memcpy(regions[region]->bytes().data(), larger[region]->bytes().data(), use.bytes);
         }
     }
+    // Those of a job that failed do not get here, since that job may still write them.
+    const std::scoped_lock lock(stream.mutex_);
+    copies.swap(stream.idle_copies_);
+    return shortage;
 }
 
 std::unique_ptr<SharedBuffer> Client::take_proof_buffer() {

@@ -67,6 +67,13 @@ private:
     Footprint footprint_;
     uint32_t proof_region_;
     Handle handle_;
+
+    // What Linux's driver has found too small for it, and the larger buffers that stand in. Runs share no copies.
+    using Copies = std::array<std::unique_ptr<SharedBuffer>, kRegions>;
+    mutable std::atomic<bool> overflows_buffers_ = false;
+    mutable std::atomic<bool> overflows_sram_ = false;
+    mutable std::mutex mutex_;
+    mutable Copies idle_copies_;
 };
 
 /// Those that the stream does not use are ignored. If it uses `kSramRegion` and that is null, it gets the SRAM.
@@ -94,12 +101,15 @@ private:
     friend class SharedBuffer;
     friend class Stream;
 
+    /// What the driver found too small, in which case the job did not run.
+    enum class Shortage : uint8_t { None, Buffer, Sram };
+
     void control(unsigned long request, void* argument, std::string_view purpose);
     uint32_t create_buffer(uint64_t size);
     uint32_t create_stream(ConstBytes commands);
     [[nodiscard]] abi::Job job_for(const Stream& stream, const Regions& regions) const;
-    bool try_to_run(const Stream& stream, const Regions& regions);
-    void run_in_larger_buffers(const Stream& stream, const Regions& regions);
+    Shortage try_to_run(const Stream& stream, const Regions& regions);
+    Shortage try_in_copies(const Stream& stream, const Regions& regions, bool of_buffers, bool of_sram);
     std::unique_ptr<SharedBuffer> take_proof_buffer();
 
     std::unique_ptr<Port> port_;
