@@ -53,11 +53,15 @@ def refusal(path, *options):
     return run.status, run.stderr
 
 
+def is_greeted(client, path):
+    client.settimeout(PATIENCE_SECONDS)
+    client.connect(str(path))
+    return client.recv(8) == bytes([1, 0, 0, 0, 0, 0, 0, 0])  # version 1, and no error
+
+
 def greets(path):
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as client:
-        client.settimeout(PATIENCE_SECONDS)
-        client.connect(str(path))
-        return client.recv(8) == bytes([1, 0, 0, 0, 0, 0, 0, 0])  # version 1, and no error
+        return is_greeted(client, path)
 
 
 @pytest.mark.parametrize("device", ["ETHOSU0@server", "ETHOSU0"])
@@ -87,6 +91,15 @@ def test_a_signal_ends_the_server_cleanly_while_a_client_is_connected(path, endi
 def test_only_the_owner_and_a_named_group_may_connect_whatever_the_umask(path, options, mode):
     with serving(path, *options):
         assert stat.S_IMODE(path.stat().st_mode) == mode
+
+
+@pytest.mark.parametrize(("options", "most"), [((), 20), (("--group", str(os.getgid())), 16)])
+def test_one_user_may_have_every_connection_unless_a_group_shares_them(path, options, most):
+    with serving(path, "--clients", "20", *options), contextlib.ExitStack() as clients:
+        for _ in range(most):
+            client = clients.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET))
+            assert is_greeted(client, path)
+        assert not greets(path)
 
 
 def test_a_live_socket_is_refused_and_a_stale_one_is_replaced(path):

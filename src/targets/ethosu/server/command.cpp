@@ -78,6 +78,9 @@ int serve(const Arguments& arguments) {
     limits.clients = arguments.number("--clients", limits.clients, 1, 256);
     const DriverOptions options = chosen_options(arguments, limits);
     const std::optional<gid_t> group = chosen_group(arguments);
+    if (!group) {  // there is no other user to leave room for
+        limits.clients_of_a_user = limits.clients;
+    }
     BoardPaths board;
     board.device_tree = arguments.text("--device-tree", board.device_tree.string());
 
