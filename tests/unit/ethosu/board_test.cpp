@@ -25,7 +25,7 @@ using testing::ThrowsMessage;
 
 constexpr const char* kNpu = "/soc/bus/npu@900000";
 constexpr const char* kPool = "/reserved-memory/npu@100000";
-enum Phandle : uint32_t { kGic = 1, kClocks, kOscillator, kSram, kMemory };
+enum Phandle : uint32_t { kGic = 1, kClocks, kOscillator, kSram, kMemory, kPart };
 
 /// A board whose NPU lies behind two buses that move its address.
 class Tree {
@@ -44,6 +44,11 @@ public:
         node(kNpu).text(kNpu, "compatible", compatible).set(kNpu, "reg", {0x900000, 0x1000});
         set(kNpu, "interrupts", {0, 178, 4}).set(kNpu, "sram", {kSram}).set(kNpu, "memory-region", {kMemory});
         set(kNpu, "clocks", {kOscillator, kClocks, 17}).text(kNpu, "clock-names", "apb\0core\0"sv);
+    }
+
+    Tree& node(const fs::path& path, uint32_t phandle = 0) {
+        EXPECT_GT(fdt_add_subnode(words_.data(), find(path.parent_path().c_str()), path.filename().c_str()), 0);
+        return phandle == 0 ? *this : set(path.c_str(), "phandle", {phandle});
     }
 
     Tree& text(const char* path, const char* name, std::string_view bytes) {
@@ -84,11 +89,6 @@ public:
 private:
     int find(const char* path) const { return fdt_path_offset(words_.data(), path); }
 
-    Tree& node(const fs::path& path, uint32_t phandle = 0) {
-        EXPECT_GT(fdt_add_subnode(words_.data(), find(path.parent_path().c_str()), path.filename().c_str()), 0);
-        return phandle == 0 ? *this : set(path.c_str(), "phandle", {phandle});
-    }
-
     Tree& bus(const char* path, uint32_t cells) {
         return set(path, "#address-cells", {cells}).set(path, "#size-cells", {cells});
     }
@@ -100,14 +100,11 @@ auto names(std::string_view property, std::string_view path, std::string_view pr
     return HasSubstr(fmt::format("'{}' of {} {}", property, path, problem));
 }
 
-TEST(DeviceTree, AU65IsFoundWithItsInterruptClocksSramAndMemory) {
+TEST(DeviceTree, AU65IsFoundWithItsRegistersSramAndMemory) {
     const NpuNode npu = Tree().npu();
     EXPECT_EQ(npu.path, kNpu);
     EXPECT_EQ(npu.product, Product::U65);
     EXPECT_EQ(npu.registers, (PhysicalRange{0x14a900000, 0x1000}));
-    EXPECT_EQ(npu.interrupt, (Specifier{"/gic", {0, 178, 4}}));
-    EXPECT_EQ(npu.core_clock, (Specifier{"/clocks", {17}}));
-    EXPECT_EQ(npu.bus_clock, (Specifier{"/oscillator", {}}));
     EXPECT_EQ(npu.sram, (PhysicalRange{0x20100, 0x18000}));
     EXPECT_EQ(npu.reserved_memory, (PhysicalRange{0x100000, 0x10000}));
     EXPECT_EQ(Tree("fsl,imx93-npu\0"sv).npu().product, Product::U65);
@@ -119,8 +116,6 @@ TEST(DeviceTree, AU85IsFoundWithoutAnyOptionalProperty) {
     tree.remove(kNpu, "sram").remove(kNpu, "memory-region").remove(kNpu, "clock-names").remove(kNpu, "interrupts");
     const NpuNode npu = tree.set(kNpu, "interrupts-extended", {kGic, 0, 16, 4}).text(kNpu, "status", "okay\0"sv).npu();
     EXPECT_EQ(npu.product, Product::U85);
-    EXPECT_EQ(npu.interrupt, (Specifier{"/gic", {0, 16, 4}}));
-    EXPECT_EQ(npu.core_clock.provider, "/oscillator");
     EXPECT_FALSE(npu.sram || npu.reserved_memory);
 }
 
@@ -152,6 +147,15 @@ TEST(DeviceTree, AWrongPropertyIsRefusedByName) {
     EXPECT_THAT(Tree().text(kNpu, "status", "disabled\0"sv).refusal(), names("status", kNpu));
     EXPECT_THAT(Tree().text("/soc", "status", "disabled\0"sv).refusal(), names("status", kNpu));
     EXPECT_THAT(Tree().remove("/gic", "#interrupt-cells").refusal(), names("interrupt-parent", kNpu));  // a loop
+}
+
+TEST(DeviceTree, AnSramWithChildrenIsRefusedByNameAndOneOfThemServes) {
+    Tree tree;
+    tree.set("/sram", "#address-cells", {1}).set("/sram", "#size-cells", {1});
+    tree.set("/sram", "ranges", {0, 0, 0x20100, 0x18000});
+    tree.node("/sram/part@100", kPart).set("/sram/part@100", "reg", {0x100, 0x800});
+    EXPECT_THAT(tree.refusal(), names("sram", kNpu, "points to /sram, of which /sram/part@100 reserves a part"));
+    EXPECT_EQ(tree.set(kNpu, "sram", {kPart}).npu().sram, (PhysicalRange{0x20200, 0x800}));
 }
 
 TEST(DeviceTree, EveryTreeThatIsCutShortIsRefused) {
@@ -204,6 +208,7 @@ protected:
         install(Tree());
         memory = make_node("mem", 0x110000);
         registers = make_node("uio3", 0x1000);
+        word(0x24) = 2;  // not secure
     }
 
     void bind(const std::string& driver) const {
@@ -279,6 +284,16 @@ TEST_F(Uio, TheDriverStagesAJobAtTheTreesAddresses) {
     EXPECT_EQ(word(0x90), 0x20100);
     EXPECT_EQ(std::ranges::count(memory.bytes().subspan(0x20100, 0x18000), std::byte{0}), 0x18000);
     EXPECT_EQ(std::ranges::count(memory.bytes().first(0x100000), std::byte{0}), 0x18000);
+}
+
+TEST_F(Uio, AnNpuThatIsNotTheTreesProductIsRefused) {
+    const auto driving = [&] { return Driver(open_uio_board(paths)); };
+    word(0x28) = 0x20000008;
+    EXPECT_THAT(driving, ThrowsMessage<Error>(HasSubstr("is an Ethos-U85, with ID")));
+    install(Tree("arm,ethos-u85\0"sv));
+    EXPECT_EQ(driving().chip().product(), Product::U85);
+    word(0x28) = 0x10000008;
+    EXPECT_THAT(driving, ThrowsMessage<Error>(HasSubstr("'compatible'")));
 }
 
 TEST_F(Uio, AnNpuThatTheKernelOrAnotherProcessDrivesIsRefused) {

@@ -220,6 +220,18 @@ TEST_F(Driving, AnNpuThatStaysInResetFailsJobsUntilItRecovers) {
     EXPECT_EQ(file.run(2), "");
 }
 
+TEST_F(Driving, AnNpuThatStaysSecureAfterAResetIsReportedOnceAndStillRuns) {
+    const auto messages_of_a_job = [&] {
+        testing::internal::CaptureStderr();
+        const std::string failure = Copier(open()).run(1);
+        return testing::internal::GetCapturedStderr() + failure;
+    };
+    EXPECT_EQ(messages_of_a_job(), "");
+    tap.stays_secure = true;
+    EXPECT_THAT(messages_of_a_job(), HasSubstr("still a secure bus master after a reset (PROT is 0x0)"));
+    EXPECT_EQ(messages_of_a_job(), "");
+}
+
 TEST_F(Driving, AWaitEndsAtItsTimeAndOnlyWrittenBuffersAreBusy) {
     Copier file(open());
     const auto output = occupy(file);

@@ -25,6 +25,7 @@ enum Register : uint32_t {
     kQueueBase = 0x10,
     kQueueRead = 0x18,
     kQueueSize = 0x20,
+    kProtection = 0x24,
     kConfig = 0x28,
     kRegionConfig = 0x3c,
     kRegionBases = 0x80,
@@ -44,6 +45,7 @@ struct Tap {
     std::map<int, Pace> paces;
     std::optional<uint32_t> config;
     bool is_stuck_in_reset = false;
+    bool stays_secure = false;
     std::function<void(int mark)> on_start;  // on the driver's thread
 
     std::vector<std::string> events;  // "on", "off", "reset" and "run"
@@ -102,6 +104,9 @@ public:
         if (offset == kQueueRead && pace_) {
             const auto steps = pace_->step.count() == 0 ? 0 : (tap_.time - start_) / pace_->step;
             return pace_->first_position + 4 * static_cast<uint32_t>(steps);
+        }
+        if (offset == kProtection && tap_.stays_secure) {
+            return 0;
         }
         return offset == kConfig ? tap_.config.value_or(value) : value;
     }

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <fstream>
 #include <span>
+#include <vector>
 
 #include "runtime/error.h"
 #include "runtime/text.h"
@@ -45,6 +46,11 @@ public:
             throw Error("in the device tree, {} needs a parent", path());
         }
         return {tree_, offset};
+    }
+
+    [[nodiscard]] std::optional<Node> first_child() const {
+        const int offset = fdt_first_subnode(tree_, offset_);
+        return offset < 0 ? std::nullopt : std::optional(Node(tree_, offset));
     }
 
     /// The node that a phandle in that property points to.
@@ -182,11 +188,6 @@ void check_direct_access(const Node& npu) {
     }
 }
 
-Specifier take_specifier(const Node& node, const char* name, Cells& rest, const Node& provider, const char* count) {
-    const Cells cells = node.take(name, rest, provider.cell(count));
-    return {provider.path(), {cells.begin(), cells.end()}};
-}
-
 Node interrupt_controller_of(const Node& npu) {
     Node node = npu;
     for (int step = 0; step < kMostInterruptParents && (!node.is_root() || node.has("interrupt-parent")); ++step) {
@@ -198,29 +199,41 @@ Node interrupt_controller_of(const Node& npu) {
     npu.refuse("interrupt-parent", "is missing, or leads to no node with '#interrupt-cells'");
 }
 
-Specifier interrupt_of(const Node& npu) {
+void check_interrupt(const Node& npu) {
     const bool is_extended = npu.has("interrupts-extended");
     const char* name = is_extended ? "interrupts-extended" : "interrupts";
     const std::vector<uint32_t> cells = npu.cells(name);
     Cells rest = cells;
     const Node controller = is_extended ? npu.follow(name, npu.take(name, rest, 1)[0]) : interrupt_controller_of(npu);
-    return take_specifier(npu, name, rest, controller, "#interrupt-cells");
+    npu.take(name, rest, controller.cell("#interrupt-cells"));
 }
 
 /// Without `clock-names`, the binding's order holds.
-Specifier clock_of(const Node& npu, const char* name, int usual_index) {
+void check_clock(const Node& npu, const char* name, int usual_index) {
     const std::vector<uint32_t> cells = npu.cells("clocks");
     const int index = npu.has("clock-names") ? npu.index_in("clock-names", name) : usual_index;
     if (index < 0) {
         npu.refuse("clock-names", fmt::format("lacks \"{}\"", name));
     }
     Cells rest = cells;
-    Specifier clock;
     for (int taken = 0; taken <= index; ++taken) {
         const Node provider = npu.follow("clocks", npu.take("clocks", rest, 1)[0]);
-        clock = take_specifier(npu, "clocks", rest, provider, "#clock-cells");
+        npu.take("clocks", rest, provider.cell("#clock-cells"));
     }
-    return clock;
+}
+
+/// The driver zeroes all of it, and jobs write it.
+std::optional<PhysicalRange> sram_of(const Node& npu) {
+    if (!npu.has("sram") || !npu.follow("sram").is_enabled()) {
+        return std::nullopt;
+    }
+    const Node sram = npu.follow("sram");
+    if (const std::optional<Node> child = sram.first_child()) {
+        npu.refuse("sram",
+                   fmt::format("points to {}, of which {} reserves a part; point it to a child for the NPU alone",
+                               sram.path(), child->path()));
+    }
+    return range_of(sram);
 }
 
 NpuNode describe(const Node& npu, Product product) {
@@ -232,12 +245,10 @@ NpuNode describe(const Node& npu, Product product) {
         npu.refuse("reg", fmt::format("must be aligned, and cover {} bytes", registers::kBytes));
     }
     check_direct_access(npu);
-    found.interrupt = interrupt_of(npu);
-    found.core_clock = clock_of(npu, "core", 0);
-    found.bus_clock = clock_of(npu, "apb", 1);
-    if (npu.has("sram") && npu.follow("sram").is_enabled()) {
-        found.sram = range_of(npu.follow("sram"));
-    }
+    check_interrupt(npu);
+    check_clock(npu, "core", 0);
+    check_clock(npu, "apb", 1);
+    found.sram = sram_of(npu);
     if (npu.has("memory-region")) {
         const Node memory = npu.follow("memory-region");
         if (memory.parent().path() != "/reserved-memory" || !memory.is_enabled()) {

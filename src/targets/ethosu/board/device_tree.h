@@ -5,7 +5,6 @@
 #include <filesystem>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "runtime/target.h"
 #include "targets/ethosu/chip.h"
@@ -20,21 +19,11 @@ struct PhysicalRange {
     bool operator==(const PhysicalRange&) const = default;
 };
 
-/// An interrupt or a clock: the path of the node that provides it, and the cells that tell that node which is meant.
-struct Specifier {
-    std::string provider;
-    std::vector<uint32_t> cells;
-
-    bool operator==(const Specifier&) const = default;
-};
-
+/// Its interrupt and clocks are checked and not kept, since Linux handles them for UIO.
 struct NpuNode {
     std::string path;
     Product product = Product::U65;
     PhysicalRange registers;
-    Specifier interrupt;
-    Specifier core_clock;
-    Specifier bus_clock;  // "apb"
     std::optional<PhysicalRange> sram;
     /// From `memory-region`, which Linux's driver has no need of and its binding lacks.
     std::optional<PhysicalRange> reserved_memory;

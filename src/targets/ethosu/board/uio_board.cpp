@@ -110,6 +110,7 @@ class UioBoard final : public Board {
 public:
     UioBoard(const NpuNode& npu, const fs::path& device, const fs::path& dev, const fs::path& name)
         : path_(dev / name),
+          product_(npu.product),
           register_range_{npu.registers.address, registers::kBytes},
           claim_(claim(device)),
           dram_(map_memory(npu.reserved_memory, dev, "reserved memory")),
@@ -152,6 +153,7 @@ public:
 
     [[nodiscard]] Window dram() const override { return dram_.window(); }
     [[nodiscard]] Window sram() const override { return sram_.window(); }
+    [[nodiscard]] std::optional<Product> declared_product() const override { return product_; }
 
 private:
     [[nodiscard]] volatile uint32_t& register_at(uint32_t offset) const {
@@ -163,6 +165,7 @@ private:
     }
 
     fs::path path_;
+    Product product_;
     PhysicalRange register_range_;
     Descriptor claim_;
     PhysicalMapping dram_;

@@ -3,9 +3,11 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "runtime/target.h"
+#include "targets/ethosu/chip.h"
 
 namespace npu::ethosu {
 
@@ -37,6 +39,9 @@ public:
     [[nodiscard]] virtual Window dram() const = 0;
     /// May be empty.
     [[nodiscard]] virtual Window sram() const = 0;
+
+    /// What its device tree says that the NPU is, if it has one.
+    [[nodiscard]] virtual std::optional<Product> declared_product() const { return std::nullopt; }
 
     /// What jobs are timed by.
     [[nodiscard]] virtual std::chrono::steady_clock::time_point now() const { return std::chrono::steady_clock::now(); }

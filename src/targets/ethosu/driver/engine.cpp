@@ -46,6 +46,12 @@ Engine::Engine(std::unique_ptr<Board> board, const DriverOptions& options)
         throw Error("the NPU is neither an Ethos-U65 nor an Ethos-U85: its ID is {:#010x} and its CONFIG {:#010x}",
                     chip_.id, chip_.config);
     }
+    if (board_->declared_product().value_or(chip_.product()) != chip_.product()) {
+        throw Error(
+            "the NPU is an Ethos-U{}, with ID {:#010x} and CONFIG {:#010x}, and the device tree names the other; "
+            "correct its node's 'compatible' or 'reg'",
+            chip_.product() == Product::U65 ? 65 : 85, chip_.id, chip_.config);
+    }
 }
 
 Engine::~Engine() {
@@ -106,6 +112,7 @@ void Engine::reset() {
     for (;;) {
         const bool is_late = now() > deadline;
         if ((board_->read(registers::kStatus) & registers::kStatusResetting) == 0) {
+            check_protection();
             return;
         }
         if (is_late) {
@@ -114,6 +121,19 @@ void Engine::reset() {
         }
         std::this_thread::sleep_for(kResetPause);
     }
+}
+
+/// Only a warning, as in Linux's driver: the system may fix the NPU's level, and jobs still run.
+void Engine::check_protection() {
+    const uint32_t levels = board_->read(registers::kProtection);
+    const bool is_secure = (levels & registers::kProtectionNonSecure) == 0;
+    if (is_secure && !was_secure_) {
+        report(
+            fmt::format("the Ethos-U is still a secure bus master after a reset (PROT is {:#x}); "
+                        "see that the firmware gives it to the non-secure world",
+                        levels));
+    }
+    was_secure_ = is_secure;
 }
 
 void Engine::hand_over(uint64_t owner) {

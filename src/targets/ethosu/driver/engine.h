@@ -36,6 +36,7 @@ public:
 private:
     void resume();
     void reset();
+    void check_protection();
     void hand_over(uint64_t owner);
     void start(const Job& job, const Layout& layout);
     void watch(const std::stop_token& stop);
@@ -48,6 +49,7 @@ private:
     Window sram_;
     Chip chip_;
     bool is_awake_ = false;
+    bool was_secure_ = false;    // after the last reset
     uint64_t owner_ = 0;         // of what the NPU and the SRAM hold, or 0 if they need a reset
     uint64_t staged_bytes_ = 0;  // the most that a job has put in the window since it was cleared
 };

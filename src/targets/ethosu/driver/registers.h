@@ -22,6 +22,7 @@ inline constexpr uint32_t kReset = 0x0c;
 inline constexpr uint32_t kQueueBase = 0x10;  // two words
 inline constexpr uint32_t kQueueRead = 0x18;  // QREAD: the offset of the next command
 inline constexpr uint32_t kQueueSize = 0x20;
+inline constexpr uint32_t kProtection = 0x24;  // PROT
 inline constexpr uint32_t kConfig = 0x28;
 inline constexpr uint32_t kRegionConfig = 0x3c;
 inline constexpr uint32_t kU85SramPort = 0x50;
@@ -59,6 +60,8 @@ inline constexpr uint32_t kCommandClearInterrupt = 1U << 1;
 
 /// The NPU comes out of such a reset as a bus master that is neither secure nor privileged.
 inline constexpr uint32_t kResetNonSecure = 1U << 1;
+/// Shows that it did.
+inline constexpr uint32_t kProtectionNonSecure = 1U << 1;
 
 inline constexpr uint32_t kSramRoute = 0;
 inline constexpr uint32_t kDramRoute = 2;
