@@ -52,6 +52,7 @@ void reorder(const uint8_t* choice) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     decode_and_encode(std::as_bytes(std::span(data, size)));
     if (size >= kShapeBytes) {

@@ -11,7 +11,7 @@ using ethosu::Product;
 constexpr std::string_view kUnknownModel = "MODEL.tflite";
 
 std::string shell_word(const std::string& path) {
-    const std::string word = path.starts_with('-') ? "./" + path : path;
+    std::string word = path.starts_with('-') ? "./" + path : path;
     if (word.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./") ==
         std::string::npos) {
         return word;

@@ -114,7 +114,7 @@ TEST(ModelReader, RefusesADamagedFileOrReadsItSoundly) {
         for (uint32_t count = 1 + test::below(3); count > 0; --count) {
             const auto word =
                 test::one_of<uint32_t>({0, 0x7fffffff, 0xffffffff, test::below(64), test::below(UINT32_MAX)});
-            const size_t width = test::one_of<size_t>({1, 2, 4});
+            const auto width = test::one_of<size_t>({1, 2, 4});
             std::memcpy(&file[width * test::below(file.size() / width)], &word, width);
         }
         bool is_sound = true;

@@ -148,8 +148,9 @@ void print_top(const Tensor& tensor, ConstBytes bytes, const std::vector<std::st
     const std::vector<double> elements = elements_of(tensor, bytes);
     std::vector<size_t> order(elements.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(), [&](size_t index) { return elements[index]; });
-    order.resize(std::min<size_t>(order.size(), count));
+    const auto end = order.begin() + std::min<ptrdiff_t>(std::ssize(order), count);
+    std::ranges::partial_sort(order, end, {}, [&](size_t index) { return std::pair(-elements[index], index); });
+    order.erase(end, order.end());
     for (const size_t index : order) {
         const double score =
             (elements[index] - static_cast<double>(tensor.zero_point)) * (tensor.scale > 0 ? tensor.scale : 1);

@@ -66,7 +66,7 @@ void print_text(const Model& model, const std::vector<Finding>& findings) {
                        finding.footprint[region].bytes, part.region_bytes[region],
                        finding.footprint[region].is_written ? "written" : "only read");
         }
-        fmt::print("  {}\n", finding.refusal ? "Refused: " + *finding.refusal : "Accepted");
+        fmt::print("  {}{}\n", finding.refusal ? "Refused: " : "", finding.refusal.value_or("Accepted"));
     }
     for (const int32_t index : model.inputs) {
         fmt::print("Input {}\n", describe(model.tensor(index)));

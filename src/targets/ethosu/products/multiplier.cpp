@@ -83,9 +83,8 @@ void Multiplier::multiply(const LoadedMatrix& weights, const Rows& input, const 
     }
 }
 
-Bytes Multiplier::reserve(std::optional<SharedBuffer>& buffer, uint64_t bytes) {
-    return buffer && buffer->bytes().size() >= bytes ? buffer->bytes()
-                                                     : buffer.emplace(*client_, std::bit_ceil(bytes)).bytes();
+const SharedBuffer& Multiplier::reserve(std::optional<SharedBuffer>& buffer, uint64_t bytes) {
+    return buffer && buffer->bytes().size() >= bytes ? *buffer : buffer.emplace(*client_, std::bit_ceil(bytes));
 }
 
 // The NPU's buffers may be uncached, so they are reached only by whole rows.
@@ -94,26 +93,26 @@ void Multiplier::run_job(Band& band, const Rows& input, const Rows& output) {
     std::vector<int32_t> sums(band.convolution_.output_depth);
     const size_t code_bytes = std::span(codes).size_bytes();
     const size_t sum_bytes = std::span(sums).size_bytes();
-    const Bytes all_codes = reserve(input_, code_bytes * padded_pixels(input.count));
-    const Bytes all_sums = reserve(output_, sum_bytes * padded_pixels(input.count));
+    const SharedBuffer& all_codes = reserve(input_, code_bytes * padded_pixels(input.count));
+    const SharedBuffer& all_sums = reserve(output_, sum_bytes * padded_pixels(input.count));
 
     std::vector<double> scales(input.count);
     std::vector<float> values(input.length);
     for (uint32_t row = 0; row < input.count; ++row) {
         input.read(row, values);
         scales[row] = round_input(values, band.column_scales_, codes);
-        std::memcpy(&all_codes[row * code_bytes], codes.data(), code_bytes);
+        std::memcpy(&all_codes.bytes()[row * code_bytes], codes.data(), code_bytes);
     }
 
     Regions regions = {};
     regions[kConstantRegion] = &band.constants_;
-    regions[kInputRegion] = &*input_;
-    regions[kOutputRegion] = &*output_;
+    regions[kInputRegion] = &all_codes;
+    regions[kOutputRegion] = &all_sums;
     client_->run(band.stream_for(input.count), regions);
 
     values.resize(output.length);
     for (uint32_t row = 0; row < input.count; ++row) {
-        std::memcpy(sums.data(), &all_sums[row * sum_bytes], sum_bytes);
+        std::memcpy(sums.data(), &all_sums.bytes()[row * sum_bytes], sum_bytes);
         for (uint32_t n = 0; n < output.length; ++n) {
             values[n] = static_cast<float>(sums[n] * band.row_scales_[n] * scales[row]);
         }

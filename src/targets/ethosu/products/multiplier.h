@@ -50,7 +50,7 @@ public:
 
 private:
     void run_job(Band& band, const Rows& input, const Rows& output);
-    Bytes reserve(std::optional<SharedBuffer>& buffer, uint64_t bytes);
+    const SharedBuffer& reserve(std::optional<SharedBuffer>& buffer, uint64_t bytes);
 
     std::shared_ptr<Client> client_;
     WeightCache cache_;
