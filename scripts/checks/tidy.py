@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -10,6 +12,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 Entry = dict[str, str]
+
+# How CMake gives a precompiled header to GCC. The group is the name of the target that makes it.
+_PRECOMPILED = re.compile(r" -Winvalid-pch -include \S*/([^/]+)\.dir/cmake_pch\.hxx")
+_TEST_HEADERS = "npu-test-headers"
 
 
 def choose_entries(database: Iterable[Entry]) -> dict[Path, Entry]:
@@ -23,6 +29,27 @@ def choose_entries(database: Iterable[Entry]) -> dict[Path, Entry]:
         Path(entry["directory"], entry["file"]).resolve(): entry
         for entry in sorted(database, key=merit)
     }
+
+
+def swap_headers(entry: Entry, test_headers: Path | None) -> Entry:
+    """Without GCC's precompiled header, which clang can't read. Only tests get one in its place."""
+
+    def swapped(found: re.Match[str]) -> str:
+        ours = test_headers and found[1] == _TEST_HEADERS
+        return f" -include-pch {shlex.quote(str(test_headers))}" if ours else ""
+
+    return entry | {"command": _PRECOMPILED.sub(swapped, entry["command"])}
+
+
+def _precompile_test_headers(entries: Iterable[Entry], folder: str) -> Path | None:
+    for entry in entries:
+        if entry["file"].endswith(f"{_TEST_HEADERS}.dir/cmake_pch.hxx.cxx"):
+            output = Path(folder, "tests.pch")
+            options = shlex.split(entry["command"])[1:]
+            command = ["clang++-22", *options, "-fpch-instantiate-templates", "-o", str(output)]
+            subprocess.run(command, cwd=entry["directory"], check=True)
+            return output
+    return None
 
 
 def _tidy(database_folder: str, source: Path) -> bool:
@@ -67,7 +94,9 @@ def main(arguments: Sequence[str]) -> int:
         return 1
 
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(options.jobs) as pool:
-        Path(folder, "compile_commands.json").write_text(json.dumps(list(entries.values())))
+        test_headers = _precompile_test_headers(entries.values(), folder)
+        commands = [swap_headers(entry, test_headers) for entry in entries.values()]
+        Path(folder, "compile_commands.json").write_text(json.dumps(commands))
         verdicts = list(pool.map(lambda source: _tidy(folder, source), options.sources))
     print(f"{sum(verdicts)} of {len(verdicts)} files are clean.")
     return 0 if all(verdicts) else 1
