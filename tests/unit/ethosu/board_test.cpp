@@ -12,6 +12,7 @@
 #include "targets/ethosu/board/device_tree.h"
 #include "targets/ethosu/board/uio_board.h"
 #include "targets/ethosu/driver/driver.h"
+#include "targets/ethosu/driver/mapping.h"
 #include "unit/ethosu/raw_file.h"
 
 namespace npu::ethosu::test {

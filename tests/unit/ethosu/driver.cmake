@@ -1,5 +1,6 @@
 add_executable(test-ethosu-ioctls ioctl_test.cpp)
-add_executable(test-ethosu-driver driver_test.cpp board_test.cpp ${PROJECT_SOURCE_DIR}/tests/support/main.cpp)
+add_executable(test-ethosu-driver board_test.cpp driver_test.cpp fairness_test.cpp quota_test.cpp
+  ${PROJECT_SOURCE_DIR}/tests/support/main.cpp)
 foreach(name ioctls driver)
   target_include_directories(test-ethosu-${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(test-ethosu-${name} PRIVATE npu-ethosu-stack npu-runtime npu-test-libraries)

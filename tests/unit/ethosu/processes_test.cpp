@@ -2,6 +2,7 @@
 #include <sys/socket.h>
 
 #include "targets/ethosu/client/connection.h"
+#include "targets/ethosu/driver/mapping.h"
 #include "unit/ethosu/sharing_rig.h"
 
 namespace npu::ethosu::sharing {

@@ -14,7 +14,6 @@ namespace npu::tflite {
 namespace {
 
 namespace fs = std::filesystem;
-using ethosu::Descriptor;
 
 [[noreturn]] void fail_to_write(const std::string& path, const std::string& cause) {
     throw Error("cannot write {}: {}", path, cause);

@@ -6,7 +6,7 @@
 
 #include "runtime/error.h"
 #include "runtime/target.h"
-#include "targets/ethosu/driver/descriptor.h"
+#include "targets/ethosu/driver/mapping.h"
 
 namespace npu::tflite {
 

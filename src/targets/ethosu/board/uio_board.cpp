@@ -11,11 +11,12 @@
 #include <atomic>
 #include <cerrno>
 
+#include "runtime/descriptor.h"
 #include "runtime/error.h"
 #include "runtime/system.h"
 #include "runtime/text.h"
 #include "targets/ethosu/board/device_tree.h"
-#include "targets/ethosu/driver/descriptor.h"
+#include "targets/ethosu/driver/mapping.h"
 #include "targets/ethosu/driver/registers.h"
 
 namespace npu::ethosu {

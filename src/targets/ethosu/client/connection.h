@@ -5,8 +5,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "runtime/descriptor.h"
 #include "targets/ethosu/client/protocol.h"
-#include "targets/ethosu/driver/descriptor.h"
 
 namespace npu::ethosu {
 

@@ -9,6 +9,7 @@
 
 #include "runtime/text.h"
 #include "targets/ethosu/client/connection.h"
+#include "targets/ethosu/driver/mapping.h"
 
 namespace npu::ethosu {
 namespace {

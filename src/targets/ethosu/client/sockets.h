@@ -7,7 +7,9 @@
 #include <span>
 #include <string>
 
-#include "targets/ethosu/driver/descriptor.h"
+#include "runtime/bytes.h"
+#include "runtime/descriptor.h"
+#include "runtime/target.h"
 
 namespace npu::ethosu {
 
@@ -20,15 +22,5 @@ ssize_t send_some(int socket, ConstBytes bytes, int attached = -1);
 /// Returns the number of bytes that came, or -1 with `errno`. The first descriptor that came with them goes to
 /// `attached`, unless that is null, and all others are closed.
 ssize_t receive_some(int socket, Bytes bytes, Descriptor* attached = nullptr);
-
-template <class T>
-ConstBytes bytes_of(const T& value) {
-    return std::as_bytes(std::span(&value, 1));
-}
-
-template <class T>
-Bytes writable_bytes_of(T& value) {
-    return std::as_writable_bytes(std::span(&value, 1));
-}
 
 }  // namespace npu::ethosu

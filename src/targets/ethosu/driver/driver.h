@@ -4,9 +4,9 @@
 #include <memory>
 #include <string>
 
+#include "runtime/descriptor.h"
 #include "targets/ethosu/chip.h"
 #include "targets/ethosu/driver/board.h"
-#include "targets/ethosu/driver/descriptor.h"
 #include "targets/ethosu/driver/options.h"
 #include "targets/ethosu/driver/port.h"
 

@@ -8,8 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/descriptor.h"
 #include "runtime/error.h"
-#include "targets/ethosu/driver/descriptor.h"
+#include "targets/ethosu/driver/mapping.h"
 #include "targets/ethosu/stream/validator.h"
 
 namespace npu::ethosu::driver {

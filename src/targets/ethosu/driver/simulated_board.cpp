@@ -13,6 +13,7 @@
 #include "runtime/error.h"
 #include "runtime/text.h"
 #include "sim/ethosu/simulator.h"
+#include "targets/ethosu/driver/mapping.h"
 #include "targets/ethosu/driver/registers.h"
 
 namespace npu::ethosu {

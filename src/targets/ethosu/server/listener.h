@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "targets/ethosu/driver/descriptor.h"
+#include "runtime/descriptor.h"
 
 namespace npu::ethosu::server {
 

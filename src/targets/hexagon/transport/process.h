@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 
+#include "runtime/bytes.h"
 #include "runtime/target.h"
 #include "targets/hexagon/device/service/protocol.h"
 #include "targets/hexagon/transport/block.h"
@@ -87,15 +88,5 @@ private:
     std::mutex mutex_;  // so that a late `kill` can't strike the session's next process
     bool has_session_ = false;
 };
-
-template <class T>
-ConstBytes bytes_of(const T& value) {
-    return std::as_bytes(std::span(&value, 1));
-}
-
-template <class T>
-Bytes writable_bytes_of(T& value) {
-    return std::as_writable_bytes(std::span(&value, 1));
-}
 
 }  // namespace npu::hexagon

@@ -1,16 +1,13 @@
-// Owners of a file descriptor and of a mapping.
+// The owner of a mapping.
 #pragma once
 
 #include <sys/mman.h>
 
 #include <utility>
 
-#include "runtime/descriptor.h"
 #include "runtime/target.h"
 
 namespace npu::ethosu {
-
-using npu::Descriptor;
 
 class Mapping {
 public:
