@@ -8,6 +8,7 @@
 #include <list>
 #include <set>
 
+#include "runtime/descriptor.h"
 #include "runtime/text.h"
 
 namespace npu::tflite {
