@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "runtime/system.h"
+#include "targets/ethosu/driver/mapping.h"
 #include "targets/ethosu/stream/validator.h"
 #include "unit/ethosu/driving.h"
 

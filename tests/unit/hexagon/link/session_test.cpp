@@ -231,10 +231,10 @@ TEST(SharedMemory, ACopyBetweenNpusIsDirect) {
     const auto devices = SimulatedBoard::open();
     const auto from = devices[0]->target().allocate(8);
     const auto to = devices[1]->target().allocate(8);
-    from->write(4, hexagon::bytes_of(uint32_t{77}));
+    from->write(4, bytes_of(uint32_t{77}));
     ASSERT_TRUE(to->copy_from(*from, 4, 1, 4));
     uint32_t value = 0;
-    to->read(1, hexagon::writable_bytes_of(value));
+    to->read(1, writable_bytes_of(value));
     EXPECT_EQ(value, 77);
 }
 
