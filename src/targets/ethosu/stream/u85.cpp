@@ -245,8 +245,15 @@ void check_output(State& state, const Operation& operation) {
         forget_map<kIfm2>(registers);
         registers.forget(Code::OfmPrecision);
     }
-    state.handover = {operation.ofm, keeps_result ? used_block(registers, operation.ofm) : Shape{}, chain_buffers,
-                      keeps_result, field::kAccumulator.of(format)};
+    // Field by field: a temporary would be read back in wider pieces than it was written in, which stalls.
+    Handover& handover = state.handover;
+    handover.block = keeps_result ? used_block(registers, operation.ofm) : Shape{};
+    handover.shape.height = operation.ofm.height;
+    handover.shape.width = operation.ofm.width;
+    handover.shape.depth = operation.ofm.depth;
+    handover.chain_buffers = chain_buffers;
+    handover.has_accumulators = keeps_result;
+    handover.accumulator = field::kAccumulator.of(format);
 }
 
 }  // namespace
