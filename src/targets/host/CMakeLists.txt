@@ -8,7 +8,7 @@ function(npu_host_kernels isa platform lanes)
     set(own entry.cpp float_tile.cpp
       attention/attention.cpp attention/key_tile.cpp attention/narrow.cpp attention/wide.cpp
       matmul/columns.cpp matmul/float_methods.cpp matmul/integer_methods.cpp matmul/matmul.cpp matmul/panels.cpp
-      matmul/quantise.cpp)
+      matmul/quantise.cpp matmul/shorts.cpp)
   endif()
   list(TRANSFORM own PREPEND ${device}/)
   add_library(npu-host-${isa} OBJECT ${sources} ${own})

@@ -17,6 +17,9 @@ Tuning default_tuning() {
     set(48, {Type::BF16, Type::Q4_1});
     set(64, {Type::IQ4_NL});
     set(96, {Type::F32, Type::Q8_0});
+#ifdef __x86_64__
+    tuning.adds_first = __builtin_cpu_is("amd");
+#endif
     return tuning;
 }
 

@@ -2,6 +2,7 @@
 #include "kernels/command_loop.h"
 #include "targets/host/device/attention/attention.h"
 #include "targets/host/device/jobs.h"
+#include "targets/host/device/matmul/columns.h"
 #include "targets/host/device/matmul/matmul.h"
 #include "targets/host/device/matmul/panels.h"
 
@@ -9,6 +10,26 @@ namespace npu::host {
 namespace {
 
 using namespace kernels;
+
+/// A large command is run as if by many more workers, whose shares the real ones take as they come free.
+void run_portable_in_shares(Team& team, const Invocation& call) {
+    constexpr uint64_t kLeastShare = 16 << 10;  // elements
+    constexpr uint32_t kSharesAWorker = 8;
+    const Tensor& measure =
+        call.command->op == Op::SetRows || call.command->op == Op::Rope ? call.source[0] : call.destination;
+    const auto shares = static_cast<uint32_t>(
+        lesser(uint64_t{measure.rows()} * measure.shape[0] / kLeastShare, uint64_t{kSharesAWorker} * team.workers));
+    if (team.workers == 1 || shares <= team.workers) {
+        run_portable(team, call);
+        return;
+    }
+    for_each_job(team, shares, [&](uint32_t share) {
+        Team wider = team;
+        wider.worker = share;
+        wider.workers = shares;
+        run_portable(wider, call);
+    });
+}
 
 bool run_tuned(Team& team, const Invocation& call) {
     if (!worker_of(team).begin(team.command)) {
@@ -21,12 +42,14 @@ bool run_tuned(Team& team, const Invocation& call) {
     } else if (call.command->op == Op::GetRows && call.source[0].layout != kPlain) {
         get_packed_rows(team, call);
     } else {
-        return false;
+        run_portable_in_shares(team, call);
     }
+    forget_overwritten_input(team, *call.command);
     return true;
 }
 
 void run(Team& team, const Image& image) {
+    worker_of(team).image = &image;
     run_commands(team, image, run_tuned);
 }
 

@@ -23,20 +23,6 @@ template <class Elements, size_t kColumnPitch, size_t kDepthPitch, uint32_t kCol
     }
 }
 
-/// Swaps the bit of weight kBit between the number of the vector and the number of the lane.
-template <int32_t kBit, int32_t... kLane>
-NPU_INLINE void swap_bit(Floats& low, Floats& high) {
-    if constexpr (sizeof...(kLane) < kLanes) {
-        swap_bit<kBit, kLane..., sizeof...(kLane)>(low, high);
-    } else {
-        constexpr int32_t kOther = kLanes;
-        const Floats new_low =
-            __builtin_shufflevector(low, high, ((kLane & kBit) == 0 ? kLane : kOther + kLane - kBit)...);
-        high = __builtin_shufflevector(low, high, ((kLane & kBit) == 0 ? kLane + kBit : kOther + kLane)...);
-        low = new_low;
-    }
-}
-
 template <int32_t kBit = 1>
 NPU_INLINE void swap_bits(Floats (&square)[kLanes]) {
 #pragma GCC unroll 16

@@ -9,6 +9,25 @@ namespace npu::kernels::inline NPU_ISA {
 /// How far ahead a kernel that streams weights from memory asks for them.
 inline constexpr size_t kPrefetchBytes = 2048;
 
+/// Weights that a kernel asks for as it goes, evenly, so that memory and arithmetic overlap.
+struct Lookahead {
+    const uint8_t* next = nullptr;
+    size_t bytes = 0;
+
+    /// Prepares for `steps` calls of `fetch`.
+    NPU_INLINE void spread(uint32_t steps) { bytes = static_cast<uint32_t>(bytes) / greater(steps, 1U); }
+
+    /// Into the first-level cache if they are needed at once, else into the second.
+    template <size_t kLines, bool kAtOnce = false>
+    NPU_INLINE void fetch() {
+#pragma GCC unroll 18
+        for (size_t line = 0; line < kLines; ++line) {
+            __builtin_prefetch(next + line * kLineBytes, 0, kAtOnce ? 3 : 2);
+        }
+        next += bytes;
+    }
+};
+
 /// The element types of a strip. `get` loads one of its two vectors.
 struct F32Elements {
     static constexpr size_t kBytes = 4;
@@ -60,7 +79,8 @@ struct SumRegisters {
 
 /// sums[column][row] += strip[k][row] * input(column, k), over `depth` values of k, which are `step` bytes apart.
 template <class Elements, uint32_t kColumns, bool kStreams, class Input>
-NPU_INLINE void float_tile(const uint8_t* strip, size_t step, uint32_t depth, Input input, const Sums& sums) {
+NPU_INLINE void float_tile(const uint8_t* strip, size_t step, uint32_t depth, Input input, const Sums& sums,
+                           Lookahead ahead = {}) {
     const auto add_step = [&](SumRegisters<kColumns>& registers, size_t k) __attribute__((always_inline)) {
         const Floats low = Elements::get(strip + k * step);
         const Floats high = Elements::get(strip + k * step + kLanes * Elements::kBytes);
@@ -76,11 +96,10 @@ NPU_INLINE void float_tile(const uint8_t* strip, size_t step, uint32_t depth, In
     SumRegisters<kColumns> even;
     SumRegisters<kColumns> odd = {};
     even.start(sums);
+    ahead.spread(depth / 2);
     size_t k = 0;
     for (; k + 2 <= depth; k += 2) {
-        for (size_t line = 0; kStreams && line < Elements::kBytes * 2 * kStrip; line += kLineBytes) {
-            __builtin_prefetch(strip + k * step + kPrefetchBytes + line);
-        }
+        ahead.fetch<kStreams ? Elements::kBytes * 2 * kStrip / kLineBytes : 0, true>();
         add_step(even, k);
         add_step(kSplits ? odd : even, k + 1);
     }
@@ -107,6 +126,20 @@ void multiply_by_pair_rows(const float* strip, size_t step, uint32_t depth, cons
 
 /// sums[column][row] += strip[k][row] * rows[k][column]
 void multiply_by_columns(const float* strip, uint32_t depth, const float* rows, uint32_t columns, Sums sums);
+
+/// Swaps the bit of weight kBit between the number of the vector and the number of the lane.
+template <int32_t kBit, int32_t... kLane>
+NPU_INLINE void swap_bit(Floats& low, Floats& high) {
+    if constexpr (sizeof...(kLane) < kLanes) {
+        swap_bit<kBit, kLane..., sizeof...(kLane)>(low, high);
+    } else {
+        constexpr int32_t kOther = kLanes;
+        const Floats new_low =
+            __builtin_shufflevector(low, high, ((kLane & kBit) == 0 ? kLane : kOther + kLane - kBit)...);
+        high = __builtin_shufflevector(low, high, ((kLane & kBit) == 0 ? kLane + kBit : kOther + kLane)...);
+        low = new_low;
+    }
+}
 
 /// strip[k][row] = rows[row][k], for kStrip rows. The depth is rounded up to whole vectors.
 void transpose_into_strip(const float* rows, uint32_t depth, float* strip);

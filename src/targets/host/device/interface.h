@@ -15,16 +15,35 @@ inline constexpr Layout kPairPanels = 2;
 
 /// Each worker's private memory.
 inline constexpr size_t kScratchBytes = size_t{2} << 20;
+/// Its end, which holds a small staged input from one command to the next.
+inline constexpr size_t kKeptBytes = size_t{32} << 10;
 
 /// How far a worker has got in its share of a loop; see jobs.h.
 struct alignas(kLineBytes) Cursor {
     uint64_t word = 0;
 };
 
-/// Choices that depend on the machine, and that bench/sweep.cpp measures.
+/// The limits of the tile sizes in `Tuning`, which are also multiples of the least.
+inline constexpr uint32_t kLeastJobRows = 64, kMostJobRows = 256;
+inline constexpr uint32_t kLeastIntegerDepth = 256, kMostIntegerDepth = 2048;
+
+/// Choices that depend on the machine, and that `npuctl tune` measures.
 struct Tuning {
     /// By the type of the weights: from this many columns on, it pays to expand them first.
     uint32_t crossover[kTypeCount];
+    /// The rows of weights, the gate's included, that are expanded together.
+    uint32_t job_rows = 128;
+    /// How much of each of those rows, if they are quantised.
+    uint32_t integer_depth = kMostIntegerDepth;
+    /// Whether 16-bit products trade multiplications for additions, which pays where those have pipes of their own.
+    bool adds_first = false;
+};
+
+/// An input that a product has converted, and that later ones may read too.
+struct StagedInput {
+    const View* view = nullptr;  // null for none
+    uint32_t form = 0;
+    uint8_t* data = nullptr;
 };
 
 class ThreadTeam;
@@ -38,6 +57,8 @@ struct Worker {
     uint8_t* staging[2] = {};         // shared
     uint64_t* start_times = nullptr;  // of the commands, for worker 0 of a run that is traced
     uint64_t (*clock)() = nullptr;
+    const Image* image = nullptr;
+    StagedInput staged = {};
     uint32_t stagings = 0;
     uint32_t loops = 0;
 
@@ -51,7 +72,10 @@ struct Worker {
 
     /// Shared memory for a kernel that passes a barrier after filling it. The two areas take turns, so one is free
     /// again when the other has been filled.
-    NPU_INLINE uint8_t* next_staging() { return staging[stagings++ % 2]; }
+    NPU_INLINE uint8_t* next_staging() {
+        staged = {};
+        return staging[stagings++ % 2];
+    }
 };
 
 /// A dense weight, as matrices of rows.

@@ -8,6 +8,10 @@ using namespace attention_slot;
 
 constexpr uint16_t kMinusInfinity = 0xfc00;
 
+bool is_vectors_of_halves(const Tensor& tensor) {
+    return tensor.type == Type::F16 && tensor.stride[0] == 2 && tensor.shape[0] % kLanes == 0;
+}
+
 }  // namespace
 
 uint32_t QuerySet::heads_in_each(const Invocation& call) {
@@ -53,22 +57,19 @@ Row QuerySet::first_row(const Tensor& shared) const {
         {0, first_head_ / (queries.shape[2] / shared.shape[2]), batch_ / (queries.shape[3] / shared.shape[3])});
 }
 
-KeyTile::KeyTile(Team& team, const QuerySet& queries, Arena& scratch)
+KeyTile::KeyTile(Team& team, const Invocation& call, Arena& scratch)
     : team_(team),
-      call_(queries.call()),
-      first_key_(queries.first_row(call_.source[kKeys])),
-      first_value_(queries.first_row(call_.source[kValues])),
-      batch_(queries.place(0).i3),
+      call_(call),
+      is_in_place_(is_vectors_of_halves(call.source[kKeys]) && is_vectors_of_halves(call.source[kValues]) &&
+                   !call.source[kRows].present()),
       keys_(scratch.take<float>(size_t{kTileKeys} * kRowPitch)),
-      values_(scratch.take<float>(size_t{kTileKeys} * kRowPitch)) {
-    const uint32_t size = call_.source[kValues].shape[0];
-    for (size_t key = 0; key < kTileKeys && size % kStrip != 0; ++key) {
-        __builtin_memset(values_ + key * kRowPitch + size, 0, (kStrip - size % kStrip) * sizeof(float));
-    }
-}
+      values_(scratch.take<float>(size_t{kTileKeys} * kRowPitch)) {}
 
-void KeyTile::start(uint32_t first, uint32_t end) {
+void KeyTile::start(const QuerySet& queries, uint32_t first, uint32_t end) {
     const Tensor& rows = call_.source[kRows];
+    first_key_ = queries.first_row(call_.source[kKeys]);
+    first_value_ = queries.first_row(call_.source[kValues]);
+    batch_ = queries.place(0).i3;
     first_ = first;
     count_ = lesser(kTileKeys, end - first);
     has_padding_ = false;
@@ -110,6 +111,11 @@ void KeyTile::load() {
     const Tensor& keys = call_.source[kKeys];
     const Tensor& values = call_.source[kValues];
     constexpr uint32_t kKeysAhead = 16;
+    for (size_t key = 0; !is_padded_ && key < kTileKeys; ++key) {
+        store(keys_ + key * kRowPitch + keys.shape[0], Floats{});
+        store(values_ + key * kRowPitch + values.shape[0], Floats{});
+    }
+    is_padded_ = true;
     for (size_t key = 0; key < count_; ++key) {
         float* const key_out = keys_ + key * kRowPitch;
         float* const value_out = values_ + key * kRowPitch;
@@ -130,6 +136,23 @@ void KeyTile::load() {
         convert(keys, first_key_, key_out);
         convert(values, first_value_, value_out);
     }
+}
+
+void KeyTile::locate(const uint8_t** __restrict keys, const uint8_t** __restrict values) {
+    alignas(kLineBytes) static constexpr float kZeros[kLongestRow] = {};
+    if (!is_in_place_) {
+        load();
+    }
+    const auto fill = [&](const uint8_t** __restrict out, Row first, uint32_t slot, const float* loaded) {
+        const size_t step = is_in_place_ ? call_.source[slot].stride[1] : kRowPitch * sizeof(float);
+        auto row =
+            reinterpret_cast<uintptr_t>(is_in_place_ ? static_cast<const void*>(first.data + first_ * step) : loaded);
+        for (size_t key = 0; key < kTileKeys; ++key, row += step) {
+            store(static_cast<void*>(out + key), seen_[key] != 0 ? row : reinterpret_cast<uintptr_t>(kZeros));
+        }
+    };
+    fill(keys, first_key_, kKeys, keys_);
+    fill(values, first_value_, kValues, values_);
 }
 
 void KeyTile::load_mask(const uint16_t* mask, float* out) const {

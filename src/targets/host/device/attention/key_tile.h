@@ -48,10 +48,10 @@ enum class Visibility : uint8_t { None, Some, All };
 
 class KeyTile {
 public:
-    KeyTile(Team& team, const QuerySet& queries, Arena& scratch);
+    KeyTile(Team& team, const Invocation& call, Arena& scratch);
 
-    /// Moves to the columns from `first`, and forgets what was seen.
-    void start(uint32_t first, uint32_t end);
+    /// Moves to these queries' columns from `first`, and forgets what was seen.
+    void start(const QuerySet& queries, uint32_t first, uint32_t end);
 
     /// What these rows of the mask see of the tile. With All, the mask adds nothing.
     Visibility look(const uint16_t* const* masks, uint32_t count);
@@ -59,20 +59,29 @@ public:
     /// Fills `keys` and `values`. Those that no `look` saw are zero, since a cache's unused rows may hold anything.
     void load();
 
+    /// Whether the keys and values are whole vectors of F16, in order, which `locate` leaves where they are.
+    [[nodiscard]] bool is_in_place() const { return is_in_place_; }
+
+    /// Gives the address of each of kTileKeys keys and values: in place, or after a `load`.
+    void locate(const uint8_t** keys, const uint8_t** values);
+
     /// A row of the mask as kTileKeys floats, with minus infinity where there is no key.
     void load_mask(const uint16_t* mask, float* out) const;
 
     [[nodiscard]] uint32_t count() const { return count_; }
-    // kRowPitch apart. Values are padded with zeros to whole strips.
+    [[nodiscard]] bool is_seen(uint32_t key) const { return seen_[key] != 0; }
+    // kRowPitch apart. Both are padded with zeros to whole vectors.
     [[nodiscard]] const float* keys() const { return keys_; }
     [[nodiscard]] const float* values() const { return values_; }
 
 private:
     Team& team_;
     const Invocation& call_;
-    Row first_key_;
-    Row first_value_;
-    uint32_t batch_;
+    Row first_key_ = {};
+    Row first_value_ = {};
+    uint32_t batch_ = 0;
+    bool is_in_place_;
+    bool is_padded_ = false;  // the floats
     float* keys_;
     float* values_;
     uint32_t first_ = 0;
@@ -99,10 +108,24 @@ inline constexpr float kNoLogit = -0x1p127F;
 inline constexpr uint32_t kMostWideQueries = 128;
 void attend_wide(Team& team, const QuerySet& queries, uint32_t first, uint32_t count);
 
-/// For few queries, with the keys across the lanes. It covers the columns from `begin` to `end`, and leaves each
-/// query's softmax, and its sums kRowPitch apart.
-inline constexpr uint32_t kMostNarrowQueries = kStrip * 3 / 4;
-void attend_narrow(Team& team, const QuerySet& queries, Range columns, Arena scratch, RunningSoftMax* softmax,
-                   float* sums);
+/// For few queries, whose elements lie across the lanes.
+inline constexpr uint32_t kMostNarrowQueries = kStrip / 2;
+
+/// What a stretch of the context leaves for one query. Its sums follow it, in whole vectors.
+struct alignas(kLineBytes) PartialResult {
+    Floats total;  // lane by lane
+    float greatest;
+
+    static size_t bytes(const Invocation& call) {
+        return sizeof(PartialResult) + round_up(call.destination.shape[0], kLineFloats) * sizeof(float);
+    }
+    float* sums() { return reinterpret_cast<float*>(this + 1); }
+};
+
+/// The scratch memory that `attend_narrow` takes for each set.
+size_t narrow_set_bytes(const Invocation& call);
+
+/// Passes over the columns once for all of `sets`, and leaves a result for each of their queries.
+void attend_narrow(Team& team, const Invocation& call, Range sets, Range columns, Arena scratch, uint8_t* results);
 
 }  // namespace npu::kernels::inline NPU_ISA

@@ -26,7 +26,7 @@ public:
           key_size_(set.call().source[kKeys].shape[0]),
           value_size_(set.call().source[kValues].shape[0]),
           scratch_(team.scratch),
-          tile_(team, set, scratch_),
+          tile_(team, set.call(), scratch_),
           rows_(scratch_.take<float>(size_t{kStrip} * kRowPitch)),
           scores_(scratch_.take<float>(size_t{kTileKeys} * kStrip)),
           masks_(scratch_.take<float>(size_t{kTileKeys} * kStrip)) {}
@@ -39,7 +39,7 @@ public:
         }
         const uint32_t columns = QuerySet::count_columns(set_.call());
         for (uint32_t column = 0; column < columns; column += kTileKeys) {
-            tile_.start(column, columns);
+            tile_.start(set_, column, columns);
             bool is_seen = false;
             for (uint32_t i = 0; i < strip_count; ++i) {
                 strips[i].visibility = tile_.look(strips[i].masks, strips[i].count);

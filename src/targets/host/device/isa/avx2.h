@@ -8,6 +8,7 @@ namespace npu::kernels::inline NPU_ISA {
 // Sixteen registers.
 inline constexpr uint32_t kFloatColumns = 6;
 inline constexpr uint32_t kIntegerColumns = 4;
+inline constexpr uint32_t kShortColumns = 6;
 inline constexpr bool kHasPairDot = false;
 
 NPU_INLINE Floats widen_halves(Shorts halves) {
@@ -73,6 +74,11 @@ struct ByteDot {
 
 /// How signed codes are summed.
 inline constexpr Codes kSignedCodes = Codes::Signed;
+
+/// Each lane of `a` and `b` holds two signed 16-bit values. The sums wrap.
+NPU_INLINE Words add_short_products(Words sums, Words a, Words b) {
+    return sums + bits_as<Words>(_mm256_madd_epi16(bits_as<__m256i>(a), bits_as<__m256i>(b)));
+}
 
 /// Never called: see kHasPairDot.
 Floats add_pair_products(Floats sums, Floats a, Floats b);

@@ -10,6 +10,7 @@
 #include <simde/x86/avx512/broadcast.h>
 #include <simde/x86/avx512/dpbf16.h>
 #include <simde/x86/avx512/dpbusd.h>
+#include <simde/x86/avx512/dpwssd.h>
 #include <simde/x86/avx512/shuffle.h>
 #define NPU_512(name) simde_mm512_##name
 #define NPU_512_TYPE(suffix) simde__m512##suffix
@@ -23,6 +24,7 @@ namespace npu::kernels::inline NPU_ISA {
 // Thirty-two registers.
 inline constexpr uint32_t kFloatColumns = 12;
 inline constexpr uint32_t kIntegerColumns = 6;
+inline constexpr uint32_t kShortColumns = 8;
 inline constexpr bool kHasPairDot = true;
 
 using Bytes = uint8_t __attribute__((vector_size(NPU_LANES)));
@@ -111,6 +113,12 @@ struct ByteDot {
 
 /// How signed codes are summed: like all others.
 inline constexpr Codes kSignedCodes = Codes::Narrow;
+
+/// Each lane of `a` and `b` holds two signed 16-bit values. The sums wrap.
+NPU_INLINE Words add_short_products(Words sums, Words a, Words b) {
+    using Integers = NPU_512_TYPE(i);
+    return bits_as<Words>(NPU_512(dpwssd_epi32)(bits_as<Integers>(sums), bits_as<Integers>(a), bits_as<Integers>(b)));
+}
 
 /// Each lane of `a` and `b` holds two BF16 values.
 NPU_INLINE Floats add_pair_products(Floats sums, Floats a, Floats b) {

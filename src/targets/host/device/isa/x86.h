@@ -24,6 +24,14 @@ NPU_INLINE uint16_t narrow_half(float value) {
     return static_cast<uint16_t>(_mm_cvtsi128_si32(_mm_cvtps_ph(_mm_set_ss(value), _MM_FROUND_TO_NEAREST_INT)));
 }
 
+NPU_INLINE Floats to_floats(Words integers) {
+    return __builtin_convertvector(bits_as<Ints>(integers), Floats);
+}
+
+NPU_INLINE Words splat_word(const void* from) {
+    return bits_as<Words>(splat(load<float>(from)));
+}
+
 /// A tile of a product is this many rows, in two vectors, by as many columns as the registers hold.
 inline constexpr uint32_t kStrip = 2 * kLanes;
 

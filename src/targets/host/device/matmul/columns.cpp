@@ -2,55 +2,93 @@
 #include "targets/host/device/matmul/columns.h"
 
 #include "kernels/ops/ops.h"
+#include "targets/host/device/matmul/shorts.h"
 
 namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 using namespace matmul_slot;
 
-/// Up to this size each worker stages all of the input for itself, which is quicker than a barrier.
-constexpr uint64_t kPrivateBytes = 32 << 10;
-
 bool overwrites_input(const Invocation& call) {
     return (call.command->flags & command_flag::kOverwritesInput) != 0;
 }
 
+/// 0 if the input is read where it lies.
+size_t staged_row_bytes(const Invocation& call, InputKind kind) {
+    const Tensor& input = call.source[kInput];
+    const bool is_usable = !is_packed(call) || input.row({}).is_dense_f32();
+    return kind == InputKind::Floats && is_usable && !overwrites_input(call)
+               ? 0
+               : round_up<size_t>(staged_bytes(kind, input.shape[0]), kLineBytes);
+}
+
+uint64_t end_of(const View& view) {
+    uint64_t end = view.offset + traits(view.type).bytes;
+    for (uint32_t d = 0; d < kDimensions; ++d) {
+        end += ((d == 0 ? blocks_in(view.type, view.shape[0]) : view.shape[d]) - 1) * view.stride[d];
+    }
+    return end;
+}
+
+}  // namespace
+
 size_t staged_bytes(InputKind kind, uint32_t elements) {
     switch (kind) {
     case InputKind::Runs: return elements / 32 * sizeof(InputRun);
+    case InputKind::ShortRuns: return divide_up(elements, kShortDepth) * sizeof(ShortRun);
     case InputKind::Bf16: return elements * sizeof(uint16_t);
     default: return elements * sizeof(float);
     }
 }
 
-/// 0 if the input is read where it lies.
-size_t staged_row_bytes(const Invocation& call, const Method& method) {
-    const Tensor& input = call.source[kInput];
-    const bool is_usable = !is_packed(call) || input.row({}).is_dense_f32();
-    return method.input == InputKind::Floats && is_usable && !overwrites_input(call)
-               ? 0
-               : round_up<size_t>(staged_bytes(method.input, input.shape[0]), kLineBytes);
+void forget_overwritten_input(Team& team, const Command& command) {
+    host::Worker& worker = worker_of(team);
+    const View* const input = worker.staged.view;
+    const View& written = worker.image->views[command.destination];
+    if (input != nullptr && input->buffer == written.buffer && input->offset < end_of(written) &&
+        written.offset < end_of(*input)) {
+        worker.staged = {};
+    }
 }
 
-}  // namespace
-
 uint64_t Columns::staging_bytes(const Invocation& call) {
+    const Method& method = method_for(call);
+    const size_t for_shorts = method.expand_for_shorts != nullptr ? staged_row_bytes(call, InputKind::ShortRuns) : 0;
     const uint64_t lists = call.destination.rows() + 2 * (uint64_t{call.source[kWeights].shape[2]} + 2);
-    return staged_row_bytes(call, method_for(call)) * call.source[kInput].rows() +
+    return greater(staged_row_bytes(call, method.input), for_shorts) * call.source[kInput].rows() +
            (call.source[kExperts].present() ? lists * sizeof(uint32_t) + uint64_t{3} * kLineBytes : 0);
 }
 
-Columns::Columns(Team& team, const Invocation& call, const Method& method, Arena& scratch)
-    : call_(call), row_bytes_(staged_row_bytes(call, method)) {
+Columns::Columns(Team& team, const Invocation& call, const Method& method, InputKind kind, Arena& scratch)
+    : call_(call),
+      groups_(call.source[kWeights].shape[2] * call.source[kWeights].shape[3]),
+      row_bytes_(staged_row_bytes(call, kind)) {
+    host::Worker& worker = worker_of(team);
     const Tensor& input = call.source[kInput];
+    const View& view = worker.image->views[call.command->source[kInput]];
     const bool has_experts = call.source[kExperts].present();
     const uint64_t bytes = row_bytes_ * input.rows();
-    const bool is_shared = bytes > kPrivateBytes;
-    Arena shared(is_shared || has_experts ? worker_of(team).next_staging() : nullptr);
+    const uint32_t form = static_cast<uint32_t>(kind) | method.groups << 8 | method.zero << 16;
+    if (bytes != 0 && !has_experts && !overwrites_input(call) && worker.staged.view != nullptr &&
+        worker.staged.form == form && __builtin_memcmp(worker.staged.view, &view, sizeof(view)) == 0) {
+        staged_ = worker.staged.data;
+        return;
+    }
+    // Each worker stages all of a small input for itself, which is quicker than a barrier.
+    const bool is_shared = bytes > host::kKeptBytes;
+    Arena shared(is_shared || has_experts ? worker.next_staging() : nullptr);
     if (bytes != 0) {
-        staged_ = (is_shared ? shared : scratch).take<uint8_t>(bytes);
+        staged_ = is_shared ? shared.take<uint8_t>(bytes)
+                            : reinterpret_cast<uint8_t*>(team.scratch) + host::kScratchBytes - host::kKeptBytes;
         const uint32_t pieces = input.rows() * divide_up(input.shape[0], kChunk);
-        stage(is_shared ? even_share(team, pieces) : Range{0, pieces}, method, scratch.take<float>(kChunk));
+        float* const buffer = scratch.take<float>(kChunk);
+        if (is_shared) {
+            constexpr uint32_t kLongest = 64;
+            for_each_stretch(team, pieces, kLongest, [&](Range some) { stage(some, method, kind, buffer); });
+        } else {
+            stage({0, pieces}, method, kind, buffer);
+        }
+        worker.staged = {&view, form, staged_};
     }
     if (has_experts) {
         sort_by_expert(team, shared);
@@ -58,10 +96,10 @@ Columns::Columns(Team& team, const Invocation& call, const Method& method, Arena
     if (is_shared || has_experts || overwrites_input(call)) {
         team.barrier();
     }
-    groups_ = has_experts ? chosen_[0] : call.source[kWeights].shape[2] * call.source[kWeights].shape[3];
+    groups_ = has_experts ? chosen_[0] : groups_;
 }
 
-void Columns::stage(Range pieces, const Method& method, float* buffer) const {
+void Columns::stage(Range pieces, const Method& method, InputKind kind, float* buffer) const {
     const Tensor& input = call_.source[kInput];
     const uint32_t pieces_a_row = divide_up(input.shape[0], kChunk);
     for (uint32_t piece = pieces.begin; piece < pieces.end; ++piece) {
@@ -69,11 +107,13 @@ void Columns::stage(Range pieces, const Method& method, float* buffer) const {
         const uint32_t first = piece % pieces_a_row * kChunk;
         const uint32_t count = lesser(kChunk, input.shape[0] - first);
         const float* const values = read_floats(input.row(input.row_index(row)), first, count, buffer);
-        uint8_t* const to = staged_ + row * row_bytes_ + staged_bytes(method.input, first);
-        if (method.input == InputKind::Runs) {
+        uint8_t* const to = staged_ + row * row_bytes_ + staged_bytes(kind, first);
+        if (kind == InputKind::Runs) {
             quantise_runs(values, count, method, reinterpret_cast<InputRun*>(to));
+        } else if (kind == InputKind::ShortRuns) {
+            round_column(values, count, reinterpret_cast<ShortRun*>(to));
         } else {
-            encode(values, method.input == InputKind::Bf16 ? Row{to, 2, Type::BF16} : Row{to, 4, Type::F32}, 0, count);
+            encode(values, kind == InputKind::Bf16 ? Row{to, 2, Type::BF16} : Row{to, 4, Type::F32}, 0, count);
         }
     }
 }

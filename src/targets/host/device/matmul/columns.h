@@ -14,12 +14,18 @@ struct Group {
     bool is_zero;            // its columns have no expert
 };
 
+/// The bytes that so many of a column's elements take, once converted.
+size_t staged_bytes(InputKind kind, uint32_t elements);
+
+/// To be called after each command, so that no later product reads a stale conversion of its input.
+void forget_overwritten_input(Team& team, const Command& command);
+
 class Columns {
 public:
     static uint64_t staging_bytes(const Invocation& call);
 
     /// Sorts the columns by expert, and converts the input to what the method reads. Every worker must take part.
-    Columns(Team& team, const Invocation& call, const Method& method, Arena& scratch);
+    Columns(Team& team, const Invocation& call, const Method& method, InputKind kind, Arena& scratch);
 
     [[nodiscard]] uint32_t groups() const { return groups_; }
     [[nodiscard]] Group group(uint32_t index) const;
@@ -30,7 +36,7 @@ public:
 
 private:
     void sort_by_expert(Team& team, Arena& shared);
-    void stage(Range pieces, const Method& method, float* buffer) const;
+    void stage(Range pieces, const Method& method, InputKind kind, float* buffer) const;
 
     const Invocation& call_;
     uint32_t groups_ = 0;

@@ -1,18 +1,21 @@
 // The methods for weights of the float types.
-#include "targets/host/device/interface.h"
 #include "targets/host/device/matmul/methods.h"
 
 namespace npu::kernels::inline NPU_ISA {
 namespace {
 
-template <class Elements, uint32_t kPerElement, uint32_t kColumns>
-void stream(const uint8_t* panel, uint32_t depth, const uint8_t* const* columns, const Sums& sums) {
-    const uint8_t* input[kColumns];
-    __builtin_memcpy(static_cast<void*>(input), static_cast<const void*>(columns), sizeof(input));
-    float_tile<Elements, kColumns, true>(
-        panel, Elements::kBytes * kStrip, depth / kPerElement,
-        [&](size_t column, size_t k) { return load<float>(input[column] + k * sizeof(float)); }, sums);
-}
+template <class Elements, uint32_t kPerElement>
+struct FloatTiles {
+    template <uint32_t kColumns>
+    static void multiply(const uint8_t* panel, uint32_t depth, const uint8_t* const* columns, const Sums& sums,
+                         Lookahead ahead) {
+        const uint8_t* input[kColumns];
+        __builtin_memcpy(static_cast<void*>(input), static_cast<const void*>(columns), sizeof(input));
+        float_tile<Elements, kColumns, true>(
+            panel, Elements::kBytes * kStrip, depth / kPerElement,
+            [&](size_t column, size_t k) { return load<float>(input[column] + k * sizeof(float)); }, sums, ahead);
+    }
+};
 
 template <class Elements, uint32_t kPerElement>
 void expand(const uint8_t* panel, uint32_t depth, uint8_t* strip) {
@@ -27,13 +30,10 @@ void expand(const uint8_t* panel, uint32_t depth, uint8_t* strip) {
 template <class Elements, uint32_t kPerElement = 1>
 constexpr Method kMethod = {
     .input = kPerElement == 1 ? InputKind::Floats : InputKind::Bf16,
-    .streaming = {stream<Elements, kPerElement, 1>, stream<Elements, kPerElement, 2>, stream<Elements, kPerElement, 3>,
-                  stream<Elements, kPerElement, 4>},
+    .streaming = StreamingKernels::from<FloatTiles<Elements, kPerElement>>(),
     .expand = expand<Elements, kPerElement>,
     .expanded_run_bytes = sizeof(float) * kStrip * 32 / kPerElement,
-    .expanded = nullptr,
-    .groups = 0,
-    .zero = 0,
+    .expand_for_shorts = Elements::kBytes == 2 ? expand<Elements, kPerElement> : nullptr,
 };
 
 template <bool kAvailable>
@@ -56,6 +56,14 @@ const Method& method_for(const Invocation& call) {
         return weights.layout == host::kPairPanels ? pair_method<kHasPairDot>() : kMethod<Bf16Elements>;
     }
     return weights.type == Type::F16 ? kMethod<F16Elements> : integer_method(weights.type);
+}
+
+InputKind input_kind_for(const Invocation& call, const Method& method, const host::Tuning& tuning) {
+    const Tensor& weights = call.source[matmul_slot::kWeights];
+    const uint32_t columns = call.destination.rows() / (weights.shape[2] * weights.shape[3]);  // with experts, the mean
+    const bool pays =
+        method.expand_for_shorts != nullptr && columns >= tuning.crossover[static_cast<uint32_t>(weights.type)];
+    return pays && call.parameters().matmul.exact_input == 0 ? InputKind::ShortRuns : method.input;
 }
 
 }  // namespace npu::kernels::inline NPU_ISA

@@ -53,10 +53,6 @@ struct Fields {
     }
 };
 
-NPU_INLINE Floats to_floats(Words integers) {
-    return __builtin_convertvector(bits_as<Ints>(integers), Floats);
-}
-
 /// The defaults: one F16 scale a block, and perhaps an F16 base after it.
 template <Type kOfType, uint32_t kZeroCode, bool kHasBase = false, uint32_t kGroups = 1, Codes kCodes = Codes::Narrow>
 struct BasicFormat {

@@ -5,10 +5,6 @@
 namespace npu::kernels::inline NPU_ISA {
 namespace {
 
-NPU_INLINE Words splat_word(const void* from) {
-    return bits_as<Words>(splat(load<float>(from)));
-}
-
 /// Adds the products of one group of one run. `runs` is where that run lies in each column.
 template <class From, uint32_t kColumns, class Runs>
 NPU_INLINE void add_group(const uint8_t* block, uint32_t run, uint32_t group, Runs runs,
@@ -52,35 +48,33 @@ NPU_INLINE void add_group(const uint8_t* block, uint32_t run, uint32_t group, Ru
 }
 
 template <class From>
-NPU_INLINE void prefetch_run(const uint8_t* block, uint32_t run) {
-    // A large block is not read in order, so all of the next one must be on its way.
-    constexpr size_t kDistance = greater(kPrefetchBytes, From::kBlockBytes + kPrefetchBytes / 2);
-    constexpr size_t kShare = From::kBlockBytes / From::kRuns;
-#pragma GCC unroll 18
-    for (size_t line = 0; From::kStreams && line < kShare; line += kLineBytes) {
-        __builtin_prefetch(block + kDistance + run * kShare + line);
-    }
-}
+struct IntegerTiles {
+    /// An expanded strip is in the cache already, and has many tiles in which to fetch the next.
+    static constexpr size_t kLines =
+        From::kStreams ? divide_up<size_t>(From::kBlockBytes / From::kRuns, kLineBytes) : 3;
 
-template <class From, uint32_t kColumns>
-void integer_tile(const uint8_t* strip, uint32_t depth, const uint8_t* const* columns, const Sums& sums) {
-    const InputRun* input[kColumns];
-    __builtin_memcpy(static_cast<void*>(input), static_cast<const void*>(columns), sizeof(input));
-    SumRegisters<kColumns> totals;
-    totals.start(sums);
-    for (size_t first = 0; first < depth / kRun; first += From::kRuns, strip += From::kBlockBytes) {
+    template <uint32_t kColumns>
+    static void multiply(const uint8_t* strip, uint32_t depth, const uint8_t* const* columns, const Sums& sums,
+                         Lookahead ahead) {
+        const InputRun* input[kColumns];
+        __builtin_memcpy(static_cast<void*>(input), static_cast<const void*>(columns), sizeof(input));
+        SumRegisters<kColumns> totals;
+        totals.start(sums);
+        ahead.spread(depth / kRun);
+        for (size_t first = 0; first < depth / kRun; first += From::kRuns, strip += From::kBlockBytes) {
 #pragma GCC unroll 1
-        for (uint32_t run = 0; run < From::kRuns; ++run) {
-            prefetch_run<From>(strip, run);
-            const auto runs = [&](uint32_t column) -> const InputRun& { return input[column][first + run]; };
-            add_group<From>(strip, run, 0, runs, totals);
-            if constexpr (From::kForm.groups == 2) {
-                add_group<From>(strip, run, 1, runs, totals);
+            for (uint32_t run = 0; run < From::kRuns; ++run) {
+                ahead.fetch<kLines, From::kStreams>();
+                const auto runs = [&](uint32_t column) -> const InputRun& { return input[column][first + run]; };
+                add_group<From>(strip, run, 0, runs, totals);
+                if constexpr (From::kForm.groups == 2) {
+                    add_group<From>(strip, run, 1, runs, totals);
+                }
             }
         }
+        totals.finish(sums);
     }
-    totals.finish(sums);
-}
+};
 
 template <class From>
 void expand(const uint8_t* panel, uint32_t depth, uint8_t* strip) {
@@ -89,10 +83,11 @@ void expand(const uint8_t* panel, uint32_t depth, uint8_t* strip) {
         store(strip + sizeof(Words), field(typename From::Block{panel, 1}));
         strip += 2 * sizeof(Words);
     };
+    Lookahead ahead = {panel + From::kBlockBytes + kPrefetchBytes, From::kBlockBytes / From::kRuns};
     for (uint32_t block = 0; block < depth / kRun / From::kRuns; ++block, panel += From::kBlockBytes) {
 #pragma GCC unroll 1
         for (uint32_t run = 0; run < From::kRuns; ++run) {
-            prefetch_run<From>(panel, run);
+            ahead.fetch<IntegerTiles<From>::kLines, true>();
 #pragma GCC unroll 8
             for (uint32_t step = 0; step < kSteps; ++step) {
                 put([&](auto rows) { return From::codes(rows, run, step); });
@@ -107,13 +102,41 @@ void expand(const uint8_t* panel, uint32_t depth, uint8_t* strip) {
     }
 }
 
+/// For signed codes, of which a run has one scale and no base.
+template <class From>
+void expand_to_floats(const uint8_t* panel, uint32_t depth, uint8_t* strip) {
+    for (uint32_t run = 0; run < depth / kRun; ++run, strip += sizeof(Floats) * 2 * kRun) {
+        for (size_t vector = 0; vector < 2; ++vector) {
+            const typename From::Block rows = {panel + run / From::kRuns * From::kBlockBytes, vector};
+            const Floats scale = From::scale(rows, run % From::kRuns, 0);
+#pragma GCC unroll 32
+            for (uint32_t k = 0; k < kRun; ++k) {
+                const auto top_byte = bits_as<Ints>(From::codes(rows, run % From::kRuns, k / 4) << (24 - k % 4 * 8));
+                store(strip + (size_t{2} * k + vector) * sizeof(Floats),
+                      scale * to_floats(bits_as<Words>(top_byte >> 24)));
+            }
+        }
+    }
+}
+
+/// Without an instruction for signed bytes, their products cost as much as those of 16 bits, and need scales too.
+template <class From>
+constexpr Expander expander_for_shorts() {
+    if constexpr (From::kForm.codes == Codes::Signed) {
+        return expand_to_floats<From>;
+    } else {
+        return nullptr;
+    }
+}
+
 template <Type kType, class From = Format<kType>>
 constexpr Method kMethod = {
     .input = InputKind::Runs,
-    .streaming = {integer_tile<From, 1>, integer_tile<From, 2>, integer_tile<From, 3>, integer_tile<From, 4>},
+    .streaming = StreamingKernels::from<IntegerTiles<From>>(),
     .expand = expand<From>,
     .expanded_run_bytes = Expanded<From::kForm>::kBlockBytes,
-    .expanded = integer_tile<Expanded<From::kForm>, kIntegerColumns>,
+    .expand_for_shorts = expander_for_shorts<From>(),
+    .expanded = IntegerTiles<Expanded<From::kForm>>::template multiply<kIntegerColumns>,
     .groups = From::kForm.groups,
     .zero = From::kZero,
 };

@@ -8,22 +8,20 @@
 #include "kernels/ops/ops.h"
 #include "targets/host/device/matmul/columns.h"
 #include "targets/host/device/matmul/panels.h"
+#include "targets/host/device/matmul/shorts.h"
 
 namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 using namespace matmul_slot;
 
-/// Of a job, those of the gate included.
-constexpr uint32_t kMostRows = 128;
-constexpr uint32_t kWholeTiles = 12;  // columns, for tiles of any width
-constexpr uint32_t kMostColumns = 43 * kWholeTiles;
+constexpr uint32_t kWholeTiles = 24;  // columns, for tiles of any width
+constexpr uint32_t kMostColumns = 22 * kWholeTiles;
 
-/// How much of a row is expanded at a time. Both are whole blocks of every type.
-constexpr uint32_t kFloatDepth = 512;
-constexpr uint32_t kIntegerDepth = 2048;
+/// How much of a row is expanded at a time as floats: whole blocks of every type.
+constexpr uint32_t kFloatDepth = kShortDepth;
 
-static_assert(kFloatDepth <= kLongestRow);
+static_assert(round_up(kFloatDepth, kTriple) <= kLongestRow);
 
 class Product {
 public:
@@ -31,13 +29,14 @@ public:
         : call_(call),
           weights_(call.source[kWeights]),
           method_(method_for(call)),
+          tuning_(*worker_of(team).tuning),
+          kind_(input_kind_for(call, method_, tuning_)),
           matrices_(call.source[kGate].present() ? 2 : 1),
-          crossover_(worker_of(team).tuning->crossover[static_cast<uint32_t>(weights_.type)]),
           scratch_(team.scratch),
-          columns_(team, call, method_, scratch_),
+          columns_(team, call, method_, kind_, scratch_),
           buffer_(scratch_.take<float>(kFloatDepth)),
           rows_(scratch_.take<float>(size_t{kStrip} * kRowPitch)),
-          sums_(scratch_.take<float>(size_t{kMostRows} * kMostColumns)),
+          sums_(scratch_.take<float>(size_t{tuning_.job_rows} * kMostColumns)),
           strips_(scratch_.take<uint8_t>(0)) {}
 
     void run(Team& team) {
@@ -45,16 +44,18 @@ public:
         const uint32_t spans =
             call_.source[kExperts].present() ? 1 : divide_up(columns_.group(0).columns, kMostColumns);
         const uint32_t strips = divide_up(weights_.shape[1], kStrip);
-        for_each_stretch(team, columns_.groups() * spans * strips, kMostRows / kStrip / matrices_, [&](Range stretch) {
-            while (stretch.begin < stretch.end) {
-                const uint32_t first = stretch.begin % strips;
-                const uint32_t count = lesser(stretch.end - stretch.begin, strips - first);
-                const uint32_t span = stretch.begin / strips;
-                run_span(columns_.group(span / spans),
-                         {first * kStrip, lesser((first + count) * kStrip, weights_.shape[1])}, span % spans, spans);
-                stretch.begin += count;
-            }
-        });
+        for_each_stretch(team, columns_.groups() * spans * strips, tuning_.job_rows / kStrip / matrices_,
+                         [&](Range stretch) {
+                             while (stretch.begin < stretch.end) {
+                                 const uint32_t first = stretch.begin % strips;
+                                 const uint32_t count = lesser(stretch.end - stretch.begin, strips - first);
+                                 const uint32_t span = stretch.begin / strips;
+                                 run_span(columns_.group(span / spans),
+                                          {first * kStrip, lesser((first + count) * kStrip, weights_.shape[1])},
+                                          span % spans, spans);
+                                 stretch.begin += count;
+                             }
+                         });
     }
 
 private:
@@ -78,10 +79,11 @@ private:
     void run_job(const Job& job) {
         if (job.group.is_zero) {
             for (uint32_t column = 0; column < job.columns; ++column) {
-                __builtin_memset(sums_, 0, kMostRows * sizeof(float));
+                __builtin_memset(sums_, 0, tuning_.job_rows * sizeof(float));
                 finish(job, column, 1, sums_);
             }
-        } else if (is_packed(call_) && job.columns < crossover_) {
+        } else if (is_packed(call_) && kind_ != InputKind::ShortRuns &&
+                   job.columns < tuning_.crossover[static_cast<uint32_t>(weights_.type)]) {
             stream(job);
         } else {
             expand_and_multiply(job);
@@ -102,7 +104,7 @@ private:
     }
 
     void finish(const Job& job, uint32_t first, uint32_t count, float* sums) {
-        for (uint32_t column = first; column < first + count; ++column, sums += kMostRows) {
+        for (uint32_t column = first; column < first + count; ++column, sums += tuning_.job_rows) {
             finish_matmul(call_, columns_.place(job.group, job.first_column + column), job.first_row, job.rows, sums,
                           sums + size_t{job.strips()} * kStrip, buffer_);
         }
@@ -113,12 +115,19 @@ private:
         for (uint32_t column = 0; column < job.columns; ++column) {
             inputs[column] = input_of(job, column).data;
         }
+        const uint32_t tiles = divide_up(job.columns, kStreamingColumns);
+        const size_t bytes = panel_bytes(weights_.type, weights_.shape[0]);
+        // A block is not read in order, so all of the next one must be on its way. Several tiles share the next panel.
+        const size_t block = size_t{traits(weights_.type).bytes} * kStrip;
+        const size_t distance = tiles == 1 ? greater(kPrefetchBytes, block + kPrefetchBytes / 2) : bytes;
         for (uint32_t strip = 0; strip < matrices_ * job.strips(); ++strip) {
             const uint8_t* const panel = panel_of(matrix_of(job, strip), start_of(job, strip));
-            for (uint32_t column = 0; column < job.columns; column += kStreamingColumns) {
-                method_.streaming[lesser(kStreamingColumns, job.columns - column) - 1](
+            for (uint32_t tile = 0; tile < tiles; ++tile) {
+                const uint32_t column = even_cut(job.columns, tile, tiles);
+                method_.streaming.of[even_cut(job.columns, tile + 1, tiles) - column - 1](
                     panel, weights_.shape[0], inputs + column,
-                    {sums_ + size_t{column} * kMostRows + size_t{strip} * kStrip, kMostRows, false});
+                    {sums_ + size_t{column} * tuning_.job_rows + size_t{strip} * kStrip, tuning_.job_rows, false},
+                    {panel + distance + bytes / tiles * tile, bytes / tiles});
             }
         }
         finish(job, 0, job.columns, sums_);
@@ -127,6 +136,12 @@ private:
     void expand(const Job& job, uint32_t strip, uint32_t first, uint32_t depth, uint8_t* to) {
         const Tensor& matrix = matrix_of(job, strip);
         RowIndex at = start_of(job, strip);
+        if (kind_ == InputKind::ShortRuns) {
+            method_.expand_for_shorts(panel_of(matrix, at) + panel_bytes(matrix.type, first), depth,
+                                      reinterpret_cast<uint8_t*>(rows_));
+            round_strip(rows_, depth, *reinterpret_cast<ShortStrip*>(to));
+            return;
+        }
         if (is_packed(call_)) {
             method_.expand(panel_of(matrix, at) + panel_bytes(matrix.type, first), depth, to);
             return;
@@ -152,15 +167,34 @@ private:
         Sums sums;
     };
 
-    void multiply_integers(const Job& job, Pass pass) {
-        const uint8_t* inputs[kIntegerColumns];
-        for (uint32_t i = 0; i < kIntegerColumns; ++i) {
-            // A short tile repeats its last column.
-            inputs[i] =
-                input_of(job, pass.column + lesser(i, pass.columns - 1)).data + pass.first / 32 * sizeof(InputRun);
+    /// The part of each strip's panel that is expanded next, in shares for the tiles of columns.
+    struct Upcoming {
+        const uint8_t* starts[host::kMostJobRows / kStrip];
+        size_t share;
+    };
+
+    /// After the last stretch, that is probably the start of the rows below.
+    [[nodiscard]] Upcoming upcoming(const Job& job, uint32_t first, uint32_t stretch, uint32_t tiles) const {
+        const uint32_t length = weights_.shape[0];
+        const size_t skipped =
+            first < length ? panel_bytes(weights_.type, first) : job.strips() * panel_bytes(weights_.type, length);
+        Upcoming result = {{}, panel_bytes(weights_.type, lesser(stretch, length)) / tiles};
+        for (uint32_t strip = 0; strip < matrices_ * job.strips(); ++strip) {
+            result.starts[strip] = panel_of(matrix_of(job, strip), start_of(job, strip)) + skipped;
         }
+        return result;
+    }
+
+    void multiply_integers(const Job& job, Pass pass, uint32_t tile, Upcoming& next) {
+        const uint8_t* inputs[greater(kIntegerColumns, kShortColumns)];
+        for (uint32_t i = 0; i < tile; ++i) {
+            // A short tile repeats its last column.
+            inputs[i] = input_of(job, pass.column + lesser(i, pass.columns - 1)).data + staged_bytes(kind_, pass.first);
+        }
+        const TileKernel kernel = kind_ == InputKind::Runs ? method_.expanded : short_tile(tuning_.adds_first);
         for (uint32_t strip = 0; strip < matrices_ * job.strips(); ++strip, pass.sums.first += kStrip) {
-            method_.expanded(strips_ + strip * pass.strip_bytes, pass.depth, inputs, pass.sums);
+            kernel(strips_ + strip * pass.strip_bytes, pass.depth, inputs, pass.sums, {next.starts[strip], next.share});
+            next.starts[strip] += next.share;
         }
     }
 
@@ -177,23 +211,34 @@ private:
         }
     }
 
+    [[nodiscard]] uint32_t tile_columns() const {
+        switch (kind_) {
+        case InputKind::Runs: return kIntegerColumns;
+        case InputKind::ShortRuns: return kShortColumns;
+        default: return kFloatColumns;
+        }
+    }
+
     void expand_and_multiply(const Job& job) {
-        const bool is_integer = method_.input == InputKind::Runs;
-        const uint32_t tile = is_integer ? kIntegerColumns : kFloatColumns;
-        const uint32_t stretch = is_integer ? kIntegerDepth : kFloatDepth;
+        const bool is_integer = kind_ == InputKind::Runs || kind_ == InputKind::ShortRuns;
+        const uint32_t tile = tile_columns();
+        const uint32_t stretch = kind_ == InputKind::Runs ? tuning_.integer_depth : kFloatDepth;
         const uint32_t length = weights_.shape[0];
         for (uint32_t first = 0; first < length; first += stretch) {
             const uint32_t depth = lesser(stretch, length - first);
-            const size_t strip_bytes = divide_up(depth, 32U) * method_.expanded_run_bytes;
+            const size_t strip_bytes =
+                kind_ == InputKind::ShortRuns ? sizeof(ShortStrip) : divide_up(depth, 32U) * method_.expanded_run_bytes;
+            Upcoming next =
+                is_integer ? upcoming(job, first + depth, stretch, divide_up(job.columns, tile)) : Upcoming{};
             for (uint32_t strip = 0; strip < matrices_ * job.strips(); ++strip) {
                 expand(job, strip, first, depth, strips_ + strip * strip_bytes);
             }
             for (uint32_t column = 0; column < job.columns; column += tile) {
                 // Sums that are finished at once all use the same few lines.
-                float* const sums = sums_ + (length > stretch ? size_t{column} * kMostRows : 0);
-                const Pass pass = {column,      lesser(tile, job.columns - column), first, depth,
-                                   strip_bytes, {sums, kMostRows, first != 0}};
-                is_integer ? multiply_integers(job, pass) : multiply_floats(job, pass);
+                float* const sums = sums_ + (length > stretch ? size_t{column} * tuning_.job_rows : 0);
+                const Pass pass = {column,      lesser(tile, job.columns - column),  first, depth,
+                                   strip_bytes, {sums, tuning_.job_rows, first != 0}};
+                is_integer ? multiply_integers(job, pass, tile, next) : multiply_floats(job, pass);
                 if (first + depth == length) {
                     finish(job, column, pass.columns, sums);
                 }
@@ -204,8 +249,9 @@ private:
     const Invocation& call_;
     const Tensor& weights_;
     const Method& method_;
+    const host::Tuning& tuning_;
+    InputKind kind_;
     uint32_t matrices_;
-    uint32_t crossover_;
     Arena scratch_;
     Columns columns_;
     float* buffer_;
@@ -213,6 +259,31 @@ private:
     float* sums_;
     uint8_t* strips_;  // the rest of the scratch memory
 };
+
+/// Asks for the first weights that this worker will read in the next product, which then arrive while it waits at
+/// barriers and does the small commands between.
+void prefetch_next_product(Team& team) {
+    constexpr uint32_t kReach = 8;  // commands
+    constexpr size_t kBytes = 8 << 10;
+    const Image& image = *worker_of(team).image;
+    for (uint32_t i = team.command + 1; i < lesser(team.command + kReach, image.command_count); ++i) {
+        const Command& command = image.commands[i];
+        if (command.op != Op::MatMul) {
+            continue;
+        }
+        const View& weights = image.views[command.source[kWeights]];
+        if (weights.layout != kPlain && !has(command, kExperts)) {
+            const size_t panel = even_cut(divide_up(weights.shape[1], kStrip), team.worker, team.workers);
+            Lookahead ahead = {
+                image.buffers[weights.buffer] + weights.offset + panel * panel_bytes(weights.type, weights.shape[0]),
+                kLineBytes};
+            for (size_t done = 0; done < kBytes; done += kLineBytes) {
+                ahead.fetch<1>();
+            }
+        }
+        return;
+    }
+}
 
 }  // namespace
 
@@ -222,6 +293,7 @@ uint64_t matmul_staging_bytes(const Invocation& call) {
 
 void tuned_matmul(Team& team, const Invocation& call) {
     Product(team, call).run(team);
+    prefetch_next_product(team);
 }
 
 }  // namespace npu::kernels::inline NPU_ISA

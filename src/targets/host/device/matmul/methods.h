@@ -2,14 +2,16 @@
 #pragma once
 
 #include "targets/host/device/float_tile.h"
+#include "targets/host/device/interface.h"
 
 namespace npu::kernels::inline NPU_ISA {
 
 /// The most columns that a tile takes straight from a panel.
-inline constexpr uint32_t kStreamingColumns = 4;
+inline constexpr uint32_t kStreamingColumns = kIntegerColumns;
 
 /// Multiplies a strip by as many staged columns as the kernel is for.
-using TileKernel = void (*)(const uint8_t* strip, uint32_t depth, const uint8_t* const* columns, const Sums& sums);
+using TileKernel = void (*)(const uint8_t* strip, uint32_t depth, const uint8_t* const* columns, const Sums& sums,
+                            Lookahead ahead);
 
 /// 32 elements of a column, for quantised weights.
 struct InputRun {
@@ -19,20 +21,39 @@ struct InputRun {
     float sum[2];       // of each group's values
 };
 
-enum class InputKind : uint8_t { Floats, Bf16, Runs };
+enum class InputKind : uint8_t { Floats, Bf16, Runs, ShortRuns };
+
+using Expander = void (*)(const uint8_t* panel, uint32_t depth, uint8_t* strip);
+
+/// By the number of columns less one.
+struct StreamingKernels {
+    TileKernel of[kStreamingColumns];
+
+    /// `Tiles::multiply<N>` is the kernel for N columns.
+    template <class Tiles, uint32_t... kLess>
+    static constexpr StreamingKernels from() {
+        if constexpr (sizeof...(kLess) < kStreamingColumns) {
+            return from<Tiles, kLess..., sizeof...(kLess)>();
+        } else {
+            return {{Tiles::template multiply<kLess + 1>...}};
+        }
+    }
+};
 
 struct Method {
-    InputKind input;
-    /// For a panel, by the number of columns less one.
-    TileKernel streaming[kStreamingColumns];
+    InputKind input = InputKind::Floats;
+    /// For a panel.
+    StreamingKernels streaming = {};
     /// Rewrites part of a panel in the form that `expanded`, or the float products, read fastest.
-    void (*expand)(const uint8_t* panel, uint32_t depth, uint8_t* strip);
-    size_t expanded_run_bytes;
+    Expander expand = nullptr;
+    size_t expanded_run_bytes = 0;
+    /// Likewise as floats, for a type whose many columns are better multiplied in 16 bits. Else null.
+    Expander expand_for_shorts = nullptr;
 
     // For InputKind::Runs.
-    TileKernel expanded;  // takes kIntegerColumns
-    uint32_t groups;
-    uint32_t zero;
+    TileKernel expanded = nullptr;  // takes kIntegerColumns
+    uint32_t groups = 0;
+    uint32_t zero = 0;
 };
 
 /// Whether a product's weights, and its gate if it has one, are in panels.
@@ -44,6 +65,9 @@ NPU_INLINE bool is_packed(const Invocation& call) {
 
 /// A product that is not packed gets the method of F32, whose `streaming` and `expand` then don't apply.
 const Method& method_for(const Invocation& call);
+
+/// What the method reads, or ShortRuns if the product has columns enough for those.
+InputKind input_kind_for(const Invocation& call, const Method& method, const host::Tuning& tuning);
 
 const Method& integer_method(Type type);
 
