@@ -8,3 +8,8 @@ set(sources
   ops/solve.cpp ops/sort.cpp ops/sparse_attention.cpp ops/streams.cpp)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set_property(GLOBAL PROPERTY NPU_KERNEL_SOURCES ${sources})
+
+# Only the CPU's builds have these, and define NPU_ON_HOST.
+set(sources formats/host_types.cpp ops/outer_product.cpp ops/signals.cpp)
+list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+set_property(GLOBAL PROPERTY NPU_HOST_KERNEL_SOURCES ${sources})

@@ -83,6 +83,16 @@ void run_portable(Team& team, const Invocation& call) {
     case Op::MergeStreams: merge_streams(team, call); break;
     case Op::MixStreams: mix_streams(team, call); break;
     case Op::Sinkhorn: sinkhorn(team, call); break;
+#ifdef NPU_ON_HOST
+    case Op::GatedLinear: gated_linear(team, call); break;
+    case Op::OuterProduct: outer_product(team, call); break;
+    case Op::Sinusoid: sinusoid(team, call); break;
+    case Op::Reflect: reflect(team, call); break;
+    case Op::OverlapAdd: overlap_add(team, call); break;
+    case Op::TransposedConvolution: transposed_convolution(team, call); break;
+#else
+    default: break;  // a chip declines the rest
+#endif
     }
 }
 

@@ -60,8 +60,20 @@ enum class Op : uint16_t {
     MergeStreams,          // streams (element, stream, token), weights. See MergeParameters.
     MixStreams,            // see mix_slot
     Sinkhorn,              // logits (element of a matrix, token), scale, bias. See SinkhornParameters.
+    // Only the CPU runs the rest.
+    GatedLinear,            // see wkv_slot
+    OuterProduct,           // a (row, depth), b (column, depth). Neighbouring matrices of b share one of a.
+    Sinusoid,               // x
+    Reflect,                // x. Pads each row with its mirror images, in which its ends do not repeat.
+    OverlapAdd,             // frames (sample and channel, frame). Gives (time, channel).
+    TransposedConvolution,  // kernels (sample, output channel, channel), signal (frame, channel)
 };
-inline constexpr uint32_t kOpCount = static_cast<uint32_t>(Op::Sinkhorn) + 1;
+inline constexpr uint32_t kChipOpCount = static_cast<uint32_t>(Op::GatedLinear);
+inline constexpr uint32_t kOpCount = static_cast<uint32_t>(Op::TransposedConvolution) + 1;
+
+NPU_INLINE constexpr bool is_host_only(Op op) {
+    return static_cast<uint32_t>(op) >= kChipOpCount;
+}
 
 /// normalise(x) * [scale] + [bias]
 namespace norm_slot {
@@ -108,6 +120,7 @@ inline constexpr uint32_t kRates = 5;
 
 /// Wkv6 has its state transposed, and a bonus of (element, head):
 ///     output = (state + bonus * value * key) . query; state = state * decay + value * key.
+/// GatedLinear has no bonus, and its output is scale * the new state . query.
 /// Wkv7: state = state * decay + (state . probe) * update + value * key; output = state . query.
 namespace wkv_slot {
 inline constexpr uint32_t kBonus = 5, kProbes = 5, kUpdates = 6;

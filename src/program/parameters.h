@@ -193,7 +193,13 @@ struct SinkhornParameters {
 struct RecurrenceParameters {
     uint32_t snapshots;
     uint32_t oldest_first;  // 0 puts the final state first
-    float scale;            // GatedDelta
+    float scale;            // GatedDelta, GatedLinear
+};
+
+/// Frame i starts at sample i * stride - cropped of the result.
+struct FrameParameters {
+    uint32_t stride;
+    uint32_t cropped;
 };
 
 union Parameters {
@@ -201,6 +207,7 @@ union Parameters {
     Arithmetic arithmetic;  // Binary
     Activation activation;  // Unary, Glu
     uint32_t descending;    // Argsort
+    uint32_t is_cosine;     // Sinusoid
     float value;            // Fill
     float epsilon;          // L2Norm: the least length that a row is divided by
     uint32_t dimension;     // Concatenate
@@ -225,6 +232,7 @@ union Parameters {
     ResampleParameters resample;
     MergeParameters merge;
     SinkhornParameters sinkhorn;
+    FrameParameters frames;
 };
 static_assert(sizeof(Parameters) == sizeof(Parameters::words));
 

@@ -12,7 +12,12 @@ namespace npu {
 inline std::vector<size_t> places_of_halves(Type type) {
     switch (type) {
     case Type::F32:
+    case Type::IQ1_M:  // its scale is cut in four
+    case Type::NVFP4:
+    case Type::F8_E4M3:
     case Type::MXFP4: return {};
+    case Type::TQ1_0: return {52};
+    case Type::TQ2_0: return {64};
     case Type::Q4_1:
     case Type::Q5_1:
     case Type::Q4_K:

@@ -175,7 +175,7 @@ void add_recurrence(Workbench& bench, Op op, uint32_t variant) {
     const uint32_t size = std::array{32U, 12U, 5U}[variant % 3];
     const uint32_t key = op == Op::SelectiveScan ? 19 : size;
     const uint32_t decays = variant % 2 == 0 ? 1 : key;
-    const bool is_wkv = op == Op::Wkv6 || op == Op::Wkv7;
+    const bool is_wkv = op == Op::Wkv6 || op == Op::Wkv7 || op == Op::GatedLinear;
     const auto for_each_token = [&](uint32_t elements, uint32_t heads) {
         return bench.random(Type::F32, {elements, heads, kTokens, kSequences});
     };
@@ -188,6 +188,8 @@ void add_recurrence(Workbench& bench, Op op, uint32_t variant) {
                         bench.random(Type::F32, {kHeads, kTokens, kSequences}), bench.integers({kSequences}, {1, 0})});
     } else if (op == Op::GatedDelta) {
         sources.insert(sources.end(), {for_each_token(decays, kHeads), for_each_token(1, kHeads)});
+    } else if (op == Op::GatedLinear) {
+        sources.push_back(for_each_token(key, kHeads));
     } else if (op == Op::Wkv6) {
         sources.insert(sources.end(), {for_each_token(key, kHeads), bench.random(Type::F32, {key, kHeads})});
     } else {
@@ -264,6 +266,7 @@ void add_sample(Workbench& bench, Op op, uint32_t variant) {
         break;
     case Op::SelectiveScan:
     case Op::GatedDelta:
+    case Op::GatedLinear:
     case Op::Wkv6:
     case Op::Wkv7: add_recurrence(bench, op, variant); break;
     case Op::Argmax: add(Type::I32, {1, 21, 3}, {bench.random(Type::F32, {37, 21, 3})}); break;
@@ -292,6 +295,16 @@ void add_sample(Workbench& bench, Op op, uint32_t variant) {
     case Op::MergeStreams:
     case Op::MixStreams:
     case Op::Sinkhorn: add_streams(bench, op, variant); break;
+    case Op::OuterProduct:
+        add(floats, {256, 7, 4}, {bench.random(real_type(variant), {256, 5, 2}), bench.random(Type::F32, {7, 5, 4})});
+        break;
+    case Op::Sinusoid: add(floats, kOdd, {odd()}, {.is_cosine = variant % 2}); break;
+    case Op::Reflect: add(floats, {76, 5, 3}, {bench.random(floats, {37, 5, 3})}, {.pad = {{3}, 0}}); break;
+    case Op::OverlapAdd: add(floats, {1100, 3}, {bench.random(floats, {21, 370})}, {.frames = {3, variant}}); break;
+    case Op::TransposedConvolution:
+        add(floats, {1114, 3}, {bench.random(floats, {7, 3, 5}), bench.random(Type::F32, {370, 5})},
+            {.frames = {1 + variant % 4, 0}});
+        break;
     }
 }
 

@@ -92,6 +92,10 @@ TensorId Workbench::random(Type type, Shape shape) {
         }
         if (type == Type::MXFP4) {
             bytes[block] = static_cast<std::byte>(122 + generator() % 4);
+        } else if (type == Type::IQ1_M) {
+            bytes[block + 55] = (bytes[block + 55] & std::byte{0x8f}) | std::byte{0x10};  // the top of its exponent
+        } else if (type == Type::F8_E4M3) {
+            bytes[block] &= std::byte{0xbf};  // no NaN
         }
     }
     buffer_of(tensor)->write({0, bytes.size()}, bytes.data(), 0);

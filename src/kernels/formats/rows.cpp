@@ -2,6 +2,7 @@
 #include "kernels/formats/rows.h"
 
 #include "kernels/formats/blocks.h"
+#include "kernels/formats/host_types.h"
 
 namespace npu::kernels::inline NPU_ISA {
 namespace {
@@ -78,6 +79,12 @@ void copy_blocks(const uint8_t* from, size_t from_step, uint8_t* to, size_t to_s
 
 void decode(Row row, uint32_t first, uint32_t count, float* out) {
     const uint8_t* from = row.at(first);
+#ifdef NPU_ON_HOST
+    if (is_host_only(row.type)) {
+        decode_host_type(row.type, from, row.step, blocks_in(row.type, count), out);
+        return;
+    }
+#endif
 #ifdef NPU_CONVERTS_ROWS
     if (row.is_dense() && decode_on_target(row.type, from, count, out)) {
         return;
@@ -100,6 +107,12 @@ void decode(Row row, uint32_t first, uint32_t count, float* out) {
 
 void encode(const float* values, Row row, uint32_t first, uint32_t count) {
     uint8_t* to = row.at(first);
+#ifdef NPU_ON_HOST
+    if (row.type == Type::F8_E4M3) {
+        encode_f8(values, count, to, row.step);
+        return;
+    }
+#endif
 #ifdef NPU_CONVERTS_ROWS
     if (row.is_dense() && encode_on_target(row.type, values, count, to)) {
         return;

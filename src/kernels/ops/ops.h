@@ -56,6 +56,14 @@ void merge_streams(Team& team, const Invocation& call);
 void mix_streams(Team& team, const Invocation& call);
 void sinkhorn(Team& team, const Invocation& call);
 
+// With NPU_ON_HOST.
+void gated_linear(Team& team, const Invocation& call);
+void outer_product(Team& team, const Invocation& call);
+void sinusoid(Team& team, const Invocation& call);
+void reflect(Team& team, const Invocation& call);
+void overlap_add(Team& team, const Invocation& call);
+void transposed_convolution(Team& team, const Invocation& call);
+
 /// Whether an index that arrived as data is below `limit`. If not, the program fails.
 NPU_INLINE bool check_index(Team& team, int64_t index, uint32_t limit) {
     if (index < 0 || index >= limit) {

@@ -1,7 +1,7 @@
 // The recurrences of Mamba, the gated delta rule and RWKV.
 //
-// Each output element of a head depends on one row of its state (in Wkv6, one column), and on no other. So a worker
-// takes a line's worth of them through all the tokens, and keeps their state where the final one belongs.
+// Each output element of a head depends on one row of its state (in Wkv6 and GatedLinear, one column), and on no other.
+// So a worker takes a line's worth of them through all the tokens, and keeps their state where the final one belongs.
 #include "kernels/math/functions.h"
 #include "kernels/ops/ops.h"
 #include "kernels/share.h"
@@ -57,7 +57,7 @@ NPU_INLINE void for_each_part(const Team& team, const Invocation& call, Body bod
     const uint32_t channels = shape[0] * shape[1];
     const uint32_t strips = divide_up(channels, kLineFloats);
     // A strip of Wkv6 takes a piece of every row of a state, so those rows must be whole lines too.
-    const uint32_t row = call.command->op == Op::Wkv6 ? shape[0] : channels;
+    const uint32_t row = call.command->op == Op::Wkv6 || call.command->op == Op::GatedLinear ? shape[0] : channels;
     const bool is_apart =
         row % kLineFloats == 0 && reinterpret_cast<uintptr_t>(call.destination.data) % kLineBytes == 0;
     const Range mine = share_if_apart(team, is_apart, strips * shape[3]);
@@ -220,5 +220,26 @@ void wkv6(Team& team, const Invocation& call) {
 void wkv7(Team& team, const Invocation& call) {
     run_sequences(team, call, [&](const Turn& turn) { advance_wkv7(call, turn); });
 }
+
+#ifdef NPU_ON_HOST
+void gated_linear(Team& team, const Invocation& call) {
+    run_sequences(team, call, [&](const Turn& turn) {
+        const float* const key = call.source[kKeys].floats(turn.at);
+        const float* const query = call.source[kQueries].floats(turn.at);
+        const float* const decays = call.source[kDecay].floats(turn.at);
+        const size_t first = turn.elements.begin;
+        for_each_vector(turn.elements.end - turn.elements.begin, [&](auto lanes) {
+            const Floats value = lanes.get(call.source[kValues].floats(turn.at) + first);
+            Floats sum = {};
+            for (size_t i = 0; i < turn.size; ++i) {
+                const Floats state = lanes.get(turn.before + i * turn.size + first) * decays[i] + key[i] * value;
+                lanes.put(turn.after + i * turn.size + first, state);
+                sum += query[i] * state;
+            }
+            lanes.put(turn.out + first, sum * call.parameters().recurrence.scale);
+        });
+    });
+}
+#endif
 
 }  // namespace npu::kernels::inline NPU_ISA

@@ -30,6 +30,7 @@ Signature signature_of(Op op) {
     case Op::L2Norm:
     case Op::LeakyRelu:
     case Op::Xielu:
+    case Op::Sinusoid:
     case Op::Clamp: return {1, 1, check_map};
     case Op::Glu: return {2, 2, check_activation};
     case Op::Norm: return {1, 3, check_norm};
@@ -71,6 +72,11 @@ Signature signature_of(Op op) {
     case Op::MergeStreams: return {2, 2, check_merge_streams};
     case Op::MixStreams: return {3, 4, check_mix_streams};
     case Op::Sinkhorn: return {3, 3, check_sinkhorn};
+    case Op::GatedLinear: return {5, 5, check_gated_linear};
+    case Op::OuterProduct: return {2, 2, check_outer_product};
+    case Op::Reflect: return {1, 1, check_reflect};
+    case Op::OverlapAdd: return {1, 1, check_overlap_add};
+    case Op::TransposedConvolution: return {2, 2, check_transposed_convolution};
     }
     return {0, 0, nullptr};
 }

@@ -6,6 +6,7 @@
 
 #include "kernels/team.h"
 #include "runtime/error.h"
+#include "runtime/host_only.h"
 #include "targets/et/weights.h"
 
 namespace npu::et {
@@ -97,8 +98,9 @@ Scene CardTarget::scene(std::span<const View> views, std::span<const Place> plac
 // Refuses the addends and activations that the hot product lacks, so that they are not fused into it. Shires don't
 // wait for each other within a task, so none can overwrite its input.
 bool CardTarget::supports(const Command& command, std::span<const View> views) const {
-    return command.op != Op::MatMul ||
-           ((command.flags & command_flag::kOverwritesInput) == 0 && finishes_matmul(scene(views), command));
+    return !is_host_only(command, views) &&
+           (command.op != Op::MatMul ||
+            ((command.flags & command_flag::kOverwritesInput) == 0 && finishes_matmul(scene(views), command)));
 }
 
 std::unique_ptr<Memory> CardTarget::allocate(uint64_t size) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "runtime/host_only.h"
 #include "runtime/memory/host_memory.h"
 #include "runtime/system.h"
 #include "runtime/trace.h"
@@ -67,7 +68,7 @@ Description NpuTarget::describe() const {
 
 bool NpuTarget::supports(const Command& command, std::span<const View> views) const {
     const auto is_absent = [](uint32_t source) { return source == kAbsent; };
-    if (command.op != Op::MatMul ||
+    if (command.op != Op::MatMul || is_host_only(command, views) ||
         !std::ranges::all_of(std::span(command.source).subspan(matmul_slot::kInput + 1), is_absent)) {
         return false;
     }

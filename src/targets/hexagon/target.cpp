@@ -5,6 +5,7 @@
 
 #include "program/sizes.h"
 #include "runtime/error.h"
+#include "runtime/host_only.h"
 #include "targets/hexagon/exchange.h"
 #include "targets/hexagon/floats/choice.h"
 #include "targets/hexagon/planner/planner.h"
@@ -53,7 +54,7 @@ Description HexagonTarget::describe() const {
 
 bool HexagonTarget::supports(const Command& command, std::span<const View> views) const {
     capacity_.note_question();
-    return can_plan(command, views);
+    return !is_host_only(command, views) && can_plan(command, views);
 }
 
 std::unique_ptr<SharedMemory> HexagonTarget::allocate_shared(uint64_t size) {

@@ -2,6 +2,7 @@
 function(npu_host_kernels isa platform lanes)
   set(device ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/device)
   get_property(sources GLOBAL PROPERTY NPU_KERNEL_SOURCES)
+  get_property(host_sources GLOBAL PROPERTY NPU_HOST_KERNEL_SOURCES)
   if(platform STREQUAL portable)
     set(own portable_entry.cpp)
   else()
@@ -11,9 +12,9 @@ function(npu_host_kernels isa platform lanes)
       matmul/quantise.cpp matmul/shorts.cpp)
   endif()
   list(TRANSFORM own PREPEND ${device}/)
-  add_library(npu-host-${isa} OBJECT ${sources} ${own})
+  add_library(npu-host-${isa} OBJECT ${sources} ${host_sources} ${own})
   target_link_libraries(npu-host-${isa} PRIVATE npu-headers)
-  target_compile_definitions(npu-host-${isa} PRIVATE NPU_ISA=${isa} NPU_KERNELS=kernels_${isa} NPU_LANES=${lanes}
+  target_compile_definitions(npu-host-${isa} PRIVATE NPU_ON_HOST NPU_ISA=${isa} NPU_KERNELS=kernels_${isa} NPU_LANES=${lanes}
     NPU_PLATFORM_HEADER="targets/host/device/isa/${platform}.h")
   target_compile_options(npu-host-${isa} PRIVATE
     $<IF:$<CONFIG:Debug>,-Og,-O3> -ffp-contract=fast -fno-math-errno -fno-exceptions -Wno-psabi ${ARGN})

@@ -40,7 +40,7 @@ Packing choose_packing(const InstructionSet& set, const Command& command, uint32
     const View& weights = views[command.source[slot]];
     const bool is_product = command.op == Op::MatMul && (slot == matmul_slot::kWeights || slot == matmul_slot::kGate);
     const bool is_table = command.op == Op::GetRows && slot == 0;
-    if (set.kernels->panel_rows == 0 || !(is_product || is_table) || !is_real(weights.type) ||
+    if (set.kernels->panel_rows == 0 || !(is_product || is_table) || !has_panels(weights.type) ||
         weights.shape[1] < kFewestRows) {
         return {};
     }

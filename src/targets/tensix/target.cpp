@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "runtime/error.h"
+#include "runtime/host_only.h"
 #include "targets/tensix/weights.h"
 
 namespace npu::tensix {
@@ -56,7 +57,7 @@ Description CardTarget::describe() const {
 }
 
 bool CardTarget::supports(const Command& command, std::span<const View> views) const {
-    return can_plan(command, views);
+    return !is_host_only(command, views) && can_plan(command, views);
 }
 
 std::unique_ptr<Memory> CardTarget::allocate(uint64_t size) {

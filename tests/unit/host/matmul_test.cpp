@@ -3,7 +3,9 @@
 
 #include <cmath>
 #include <functional>
+#include <random>
 
+#include "program/codebooks.h"
 #include "support/devices.h"
 #include "support/problems.h"
 #include "support/samples.h"
@@ -15,6 +17,28 @@ namespace {
 /// Rounding a uniform input to 8 bits costs 1/254^2 of its energy, which is 1.6e-5; to BF16, less. The rest is F32.
 constexpr double kRoundedInput = 4e-5;
 constexpr double kExactInput = 1e-11;
+/// Both operands in 16 bits; see matmul/shorts.h.
+constexpr double kRoundedToShorts = 1e-7;
+constexpr uint32_t kNever = UINT32_MAX;
+
+/// Those with panels, of every target and of the CPU alone.
+std::vector<Type> packed_types() {
+    std::vector<Type> types;
+    for (uint32_t number = 0; number < kTypeCount; ++number) {
+        if (host::has_panels(static_cast<Type>(number))) {
+            types.push_back(static_cast<Type>(number));
+        }
+    }
+    return types;
+}
+
+/// The kernels don't mind which points a codebook has. The frontend's tests and the hosts' use ggml's.
+void make_up_codebooks() {
+    std::mt19937 generator(1);
+    for (std::byte& element : std::as_writable_bytes(std::span(&codebooks, 1))) {
+        element = static_cast<std::byte>(129 + generator() % 62);
+    }
+}
 
 class TunedMatMul : public testing::TestWithParam<host::InstructionSet> {
 protected:
@@ -23,6 +47,10 @@ protected:
                                            uint32_t crossover = 8) {
         host::InstructionSet set = GetParam();
         std::ranges::fill(set.tuning.crossover, crossover);
+        return compare_on(set, build, tolerance);
+    }
+
+    static std::shared_ptr<Device> compare_on(const host::InstructionSet& set, const Build& build, double tolerance) {
         Workbench tuned(host_device(set));
         Workbench reference(reference_device());
         for (Workbench* bench : {&tuned, &reference}) {
@@ -35,18 +63,89 @@ protected:
     }
 
     static double tolerance_for(Type type) {
-        return is_quantised(type) || (type == Type::BF16 && GetParam().has_bf16) ? kRoundedInput : kExactInput;
+        if (is_quantised(type) || (type == Type::BF16 && GetParam().has_bf16)) {
+            return kRoundedInput;
+        }
+        return type == Type::F32 ? kExactInput : kRoundedToShorts;
     }
 };
 
 TEST_P(TunedMatMul, AgreesForEveryTypeAndTileWidth) {
-    for (uint32_t number = 0; number < kRealTypes; ++number) {
+    for (const Type type : packed_types()) {
         for (const uint32_t columns : {1, 2, 3, 7, 13, 23}) {
-            const auto type = static_cast<Type>(number);
             SCOPED_TRACE(testing::Message() << traits(type).name << " by " << columns);
             const auto device = compare(product(type, {512, 150}, {512, columns}), tolerance_for(type));
             EXPECT_GT(device->stats().bytes_packed, 0);
         }
+    }
+}
+
+TEST_P(TunedMatMul, AgreesForTheTypesThatItReadsByRow) {
+    make_up_codebooks();
+    for (auto number = static_cast<uint32_t>(Type::IQ1_S); number < kTypeCount; ++number) {
+        const auto type = static_cast<Type>(number);
+        for (const uint32_t columns : {1, 7}) {
+            SCOPED_TRACE(testing::Message() << traits(type).name << " by " << columns);
+            const auto device = compare(product(type, {2816, 45}, {2816, columns}), kRoundedInput);
+            EXPECT_EQ(device->stats().bytes_packed == 0, !host::has_panels(type));
+        }
+    }
+}
+
+TEST_P(TunedMatMul, RoundsNothingOfF16BelowTheCrossoverOrWhenAsked) {
+    compare(product(Type::F16, {1100, 50}, {1100, 23}), kExactInput, kNever);
+    compare(
+        [](Workbench& bench) {
+            product(Type::F16, {1100, 50}, {1100, 23})(bench);
+            bench.draft.steps[0].command.parameters.matmul.exact_input = 1;
+        },
+        kExactInput);
+}
+
+TEST_P(TunedMatMul, AgreesWithEveryTuning) {
+    for (uint32_t variant = 0; variant < 12; ++variant) {
+        SCOPED_TRACE(variant);
+        host::InstructionSet set = GetParam();
+        std::ranges::fill(set.tuning.crossover, 1);
+        set.tuning.adds_first = variant % 2 == 0;
+        set.tuning.job_rows = host::kLeastJobRows * (1 + variant % 4);
+        set.tuning.integer_depth = host::kLeastIntegerDepth * (1 + variant % 8);
+        const Type type = variant % 3 == 0 ? Type::Q4_K : Type::F16;
+        compare_on(set, product(type, {2304, 290}, {2304, 9}), tolerance_for(type));
+    }
+}
+
+TEST_P(TunedMatMul, DoesNotOverflowIn16BitsWhenEveryProductIsTheLargest) {
+    for (const uint32_t depth : {2, 8, 512, 1030}) {
+        compare(
+            [&](Workbench& bench) {
+                product(Type::F16, {depth, 16}, {depth, 9})(bench);
+                bench.write(0, std::vector<float>(size_t{depth} * 16, -60'000));
+                bench.write(1, std::vector<float>(size_t{depth} * 9, -1e20F));
+            },
+            10 * kRoundedToShorts);  // equal values are all rounded the same way
+    }
+}
+
+TEST_P(TunedMatMul, ConvertsASharedInputAgainOnceItIsOverwritten) {
+    for (const uint32_t columns : {1, 70}) {
+        compare(
+            [&](Workbench& bench) {
+                product(Type::Q4_0, {512, 32}, {512, columns})(bench);
+                const auto multiply = [&](Type type) {
+                    const TensorId result = bench.empty(Type::F32, {48, columns});
+                    bench.step(Op::MatMul, result, {bench.weights(type, {512, 48}), 1});
+                    return result;
+                };
+                const TensorId shared = multiply(Type::Q4_0);
+                const TensorId other_form = multiply(Type::Q6_K);
+                bench.step(Op::Scale, 1, {1}, {.scale = {-2, 0.5F}});
+                const TensorId fresh = multiply(Type::Q6_K);
+                const TensorId both = bench.empty(Type::F32, {96, columns});
+                bench.step(Op::Concatenate, both, {shared, other_form});
+                bench.step(Op::Concatenate, bench.empty(Type::F32, {144, columns}), {both, fresh});
+            },
+            kRoundedInput);
     }
 }
 
@@ -60,8 +159,9 @@ TEST_P(TunedMatMul, AgreesAcrossTheBlocksOfDepthAndColumns) {
 
 TEST_P(TunedMatMul, AgreesForOddDepthsBatchesAndInputTypes) {
     for (const uint32_t columns : {1, 9}) {
-        compare(product(Type::F16, {77, 33, 2, 3}, {77, columns, 4, 6}, true, Type::F16), kExactInput);
-        compare(product(Type::BF16, {77, 33}, {77, columns}), kExactInput);
+        compare(product(Type::F16, {77, 33, 2, 3}, {77, columns, 4, 6}, true, Type::F16), kExactInput, kNever);
+        compare(product(Type::BF16, {77, 33}, {77, columns}), kExactInput, kNever);
+        compare(product(Type::F16, {77, 33, 2, 3}, {77, columns, 4, 6}, true, Type::F16), kRoundedToShorts);
         compare(product(Type::Q4_1, {96, 33, 2}, {96, columns, 6}, true, Type::Q8_0), kRoundedInput);
     }
 }
@@ -159,10 +259,10 @@ TEST_P(TunedMatMul, CarriesANanInTheInputToItsColumn) {
 }
 
 TEST_P(TunedMatMul, GetsRowsFromATableThatIsPackedForAProduct) {
-    for (uint32_t number = 0; number < kRealTypes; ++number) {
+    for (const Type type : packed_types()) {
         const auto device = compare(
             [&](Workbench& bench) {
-                product(static_cast<Type>(number), {1280, 45}, {1280, 1})(bench);
+                product(type, {1280, 45}, {1280, 1})(bench);
                 const TensorId rows = bench.integers({3}, {44, 0, 17});
                 bench.step(Op::GetRows, bench.empty(Type::F32, {1280, 3}), {0, rows});
             },
@@ -172,13 +272,13 @@ TEST_P(TunedMatMul, GetsRowsFromATableThatIsPackedForAProduct) {
 }
 
 TEST_P(TunedMatMul, PacksWithoutChangingAByte) {
-    for (uint32_t number = 0; number < kRealTypes; ++number) {
+    for (const Type type : packed_types()) {
         Workbench bench(host_device(GetParam()));
-        product(static_cast<Type>(number), {512, 45, 2}, {512, 1, 2})(bench);
+        product(type, {512, 45, 2}, {512, 1, 2})(bench);
         const std::vector<std::byte> original = bench.bytes(0);
         ASSERT_EQ(bench.run(), FenceState::Done);
         EXPECT_EQ(bench.device->stats().bytes_packed, original.size());
-        EXPECT_TRUE(bench.bytes(0) == original) << kTypeTraits[number].name;
+        EXPECT_TRUE(bench.bytes(0) == original) << traits(type).name;
     }
 }
 

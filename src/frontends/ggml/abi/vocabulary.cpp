@@ -6,14 +6,16 @@
 #include <map>
 #include <string_view>
 
+#include "frontends/ggml/abi/codebooks.h"
 #include "runtime/error.h"
 
 namespace npu::ggml {
 namespace {
 
 /// GGUF files hold these numbers, so they never change. In the order of `Type`.
-constexpr std::array<int32_t, kTypeCount> kTypeNumbers = {0,  1,  30, 2,  3,  6,  7,  8,  10, 11,
-                                                          12, 13, 14, 20, 23, 39, 24, 25, 26, 27};
+constexpr std::array<int32_t, kTypeCount> kTypeNumbers = {0,  1,  30, 2,  3,  6,  7,  8,  10, 11, 12,
+                                                          13, 14, 20, 23, 39, 24, 25, 26, 27, 19, 29,
+                                                          16, 17, 22, 18, 21, 34, 35, 41, 42, 40, 43};
 
 /// ggml neither says how many names there are nor checks the index. A name is a pointer into a loaded library.
 const char* checked_name(const char* (*host_name)(int32_t), int32_t number) {
@@ -65,6 +67,13 @@ const char* name_in(const Vocabulary::Enumeration<Meaning>& enumeration, int32_t
     const char* const name =
         index < enumeration.names.size() ? enumeration.names[index] : checked_name(enumeration.host_name, number);
     return name != nullptr ? name : "UNKNOWN";
+}
+
+bool is_as_defined(const Library& library, int32_t number, const TypeTraits& ours) {
+    const auto* const name = library.call<const char*>("ggml_type_name", number);
+    return name != nullptr && std::string_view(name) == ours.name &&
+           library.call<int64_t>("ggml_blck_size", number) == ours.elements &&
+           library.call<size_t>("ggml_type_size", number) == ours.bytes;
 }
 
 }  // namespace
@@ -138,7 +147,14 @@ Vocabulary::Vocabulary(const Library& library)
                                 {"TOP_K_MASK", NodeKind::SparseMask},
                                 {"DSV4_HC_PRE", NodeKind::MergeStreams},
                                 {"DSV4_HC_POST", NodeKind::MixStreams},
-                                {"DSV4_HC_COMB", NodeKind::Sinkhorn}})),
+                                {"DSV4_HC_COMB", NodeKind::Sinkhorn},
+                                {"GATED_LINEAR_ATTN", NodeKind::GatedLinear},
+                                {"OUT_PROD", NodeKind::OuterProduct},
+                                {"SIN", NodeKind::Sine},
+                                {"COS", NodeKind::Cosine},
+                                {"PAD_REFLECT_1D", NodeKind::Reflect},
+                                {"COL2IM_1D", NodeKind::OverlapAdd},
+                                {"CONV_TRANSPOSE_1D", NodeKind::TransposedConvolution}})),
       unary_ops_(enumerate<Function>(library, "ggml_unary_op_name",
                                      {{"RELU", {Activation::Relu}},
                                       {"SIGMOID", {Activation::Sigmoid}},
@@ -170,15 +186,19 @@ Vocabulary::Vocabulary(const Library& library)
                                 {"GEGLU_QUICK", {Activation::GeluQuick}}},
                                {{"SWIGLU_OAI", {Activation::Silu, Gate::Form::OpenAi}},
                                 {"SWIGLU_CLAMP", {Activation::Silu, Gate::Form::Clamped}}})) {
+    const bool has_codebooks = learn_codebooks(library);
     for (uint32_t i = 0; i < kTypeCount; ++i) {
+        const auto type = static_cast<Type>(i);
         const int32_t number = kTypeNumbers[i];
-        const TypeTraits& ours = kTypeTraits[i];
-        if (std::string_view(library.call<const char*>("ggml_type_name", number)) != ours.name ||
-            library.call<int64_t>("ggml_blck_size", number) != ours.elements ||
-            library.call<size_t>("ggml_type_size", number) != ours.bytes) {
-            throw Error("its type {} is not {} as GGUF defines it", number, ours.name);
+        if (!is_host_only(type) && !is_as_defined(library, number, traits(type))) {
+            throw Error("its type {} is not {} as GGUF defines it", number, traits(type).name);
         }
-        types_[static_cast<size_t>(number)] = static_cast<Type>(i);
+        // Older hosts lack some of the others, and must not be asked about a number beyond their tables.
+        if (!is_host_only(type) ||
+            (library.has(fmt::format("dequantize_row_{}", traits(type).name).c_str()) &&
+             is_as_defined(library, number, traits(type)) && (has_codebooks || !needs_codebook(type)))) {
+            types_[static_cast<size_t>(number)] = type;
+        }
     }
 }
 

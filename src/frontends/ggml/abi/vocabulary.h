@@ -79,6 +79,13 @@ enum class NodeKind : uint8_t {
     MergeStreams,
     MixStreams,
     Sinkhorn,
+    GatedLinear,
+    OuterProduct,
+    Sine,
+    Cosine,
+    Reflect,
+    OverlapAdd,
+    TransposedConvolution,
 };
 
 /// A kind of UNARY. XIELU has parameters, and so is no `Activation`.

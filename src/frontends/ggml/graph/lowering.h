@@ -167,5 +167,6 @@ void lower_selective_scan(Lowering& in);
 void lower_gated_delta(Lowering& in);
 void lower_wkv6(Lowering& in);
 void lower_wkv7(Lowering& in);
+void lower_gated_linear(Lowering& in);
 
 }  // namespace npu::ggml

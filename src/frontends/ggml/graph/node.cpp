@@ -209,6 +209,22 @@ void lower(NodeKind kind, Lowering& in) {
     case NodeKind::MergeStreams: in.start(Op::MergeStreams, 2).merge = {in.real(0), in.flag(1) ? 1U : 0U}; break;
     case NodeKind::MixStreams: in.start(Op::MixStreams, 4); break;
     case NodeKind::Sinkhorn: lower_sinkhorn(in); break;
+    case NodeKind::GatedLinear: lower_gated_linear(in); break;
+    case NodeKind::OuterProduct: in.start(Op::OuterProduct, 2); break;
+    case NodeKind::Sine: in.start(Op::Sinusoid, 1).is_cosine = 0; break;
+    case NodeKind::Cosine: in.start(Op::Sinusoid, 1).is_cosine = 1; break;
+    case NodeKind::Reflect:
+        in.start(Op::Reflect, 1).pad = {{in.count(0)}, 0};
+        in.count(1);  // the padding behind, which the node's shape tells too
+        break;
+    case NodeKind::OverlapAdd:
+        in.start(Op::OverlapAdd, 1).frames = {in.count(0), in.count(2)};
+        in.count(1);  // the channels, likewise
+        break;
+    case NodeKind::TransposedConvolution:
+        in.start(Op::TransposedConvolution, 2).frames = {in.count(0), 0};
+        in.require(in.count(1) == 0 && in.count(2) == 1);  // no padding, and no dilation
+        break;
     default: in.require(false); break;
     }
 }

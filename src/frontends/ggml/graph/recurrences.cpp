@@ -18,8 +18,8 @@ void pass_to(Lowering& in, std::initializer_list<uint32_t> slots) {
 
 /// RWKV has the tokens of all sequences in one dimension, and only the state's shape tells how many sequences there
 /// are. `slots` are those of the sources before the state.
-void lower_wkv(Lowering& in, Op op, std::initializer_list<uint32_t> slots) {
-    in.start(op, 0).recurrence = {1, 0, 1};
+void lower_wkv(Lowering& in, Op op, std::initializer_list<uint32_t> slots, float scale = 1) {
+    in.start(op, 0).recurrence = {1, 0, scale};
     View& state = in.need(static_cast<uint32_t>(slots.size()), kState);
     const uint32_t sequences = state.shape[1];
     std::array<uint32_t, kDimensions> shape = {};
@@ -74,6 +74,10 @@ void lower_wkv6(Lowering& in) {
 
 void lower_wkv7(Lowering& in) {
     lower_wkv(in, Op::Wkv7, {kQueries, kDecay, kKeys, kValues, wkv_slot::kProbes, wkv_slot::kUpdates});
+}
+
+void lower_gated_linear(Lowering& in) {
+    lower_wkv(in, Op::GatedLinear, {kKeys, kValues, kQueries, kDecay}, in.real(0));
 }
 
 }  // namespace npu::ggml

@@ -30,6 +30,17 @@ void check_matmul(Operands& in) {
     in.require_repeating(kResidual);
 }
 
+void check_outer_product(Operands& in) {
+    const View& left = in[0];
+    const View& right = in[1];
+    in.require(is_real(left.type) && right.type == Type::F32 && is_float(in.out().type), "it takes real numbers");
+    in.require(left.shape[1] == right.shape[1], "the operands differ in depth");
+    in.require(divides(left.shape[2], right.shape[2]) && divides(left.shape[3], right.shape[3]),
+               "the first operand does not repeat over the second");
+    in.require(has_shape(in.out(), {left.shape[0], right.shape[0], right.shape[2], right.shape[3]}),
+               "the result has the wrong shape");
+}
+
 void check_attention(Operands& in) {
     using namespace attention_slot;
     const View& queries = in[kQueries];

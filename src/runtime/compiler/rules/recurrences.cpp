@@ -85,4 +85,10 @@ void check_wkv7(Operands& in) {
     require_like_values(in, wkv_slot::kUpdates);
 }
 
+void check_gated_linear(Operands& in) {
+    check_recurrence(in, kDecay + 1);
+    require_like_values(in, kDecay);
+    in.require(in.parameters().recurrence.snapshots == 1, "it keeps only the final state");
+}
+
 }  // namespace npu::rules

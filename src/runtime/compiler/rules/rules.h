@@ -32,6 +32,7 @@ void check_overlay(Operands& in);
 
 // products.cpp
 void check_matmul(Operands& in);
+void check_outer_product(Operands& in);
 void check_attention(Operands& in);
 void check_score_keys(Operands& in);
 void check_sparse_mask(Operands& in);
@@ -56,5 +57,11 @@ void check_selective_scan(Operands& in);
 void check_gated_delta(Operands& in);
 void check_wkv6(Operands& in);
 void check_wkv7(Operands& in);
+void check_gated_linear(Operands& in);
+
+// signals.cpp
+void check_reflect(Operands& in);
+void check_overlap_add(Operands& in);
+void check_transposed_convolution(Operands& in);
 
 }  // namespace npu::rules

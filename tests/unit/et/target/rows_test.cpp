@@ -11,7 +11,7 @@ using et::Kernel;
 
 TEST(EtRows, EverySampleAgreesWithTheHost) {
     const std::shared_ptr<Device> card = Rig{}.open();
-    for (uint32_t number = 0; number < kOpCount; ++number) {
+    for (uint32_t number = 0; number < kChipOpCount; ++number) {
         const auto op = static_cast<Op>(number);
         for (uint32_t variant = 0; variant < (op == Op::Unary ? 3 * kActivationCount : 16); ++variant) {
             SCOPED_TRACE(testing::Message() << "op " << number << ", variant " << variant);

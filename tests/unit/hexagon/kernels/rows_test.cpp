@@ -156,7 +156,7 @@ TEST(HvxRows, ALongPortableTaskShowsProgressOnTheWay) {
 }
 
 TEST(HvxRows, EveryOtherOpAgrees) {
-    for (uint32_t number = 0; number < kOpCount; ++number) {
+    for (uint32_t number = 0; number < kChipOpCount; ++number) {
         const auto op = static_cast<Op>(number);
         for (uint32_t variant = 0; op != Op::MatMul && op != Op::Attention && variant < 8; ++variant) {
             const Build build = [&](Workbench& bench) { add_sample(bench, op, variant); };

@@ -133,7 +133,7 @@ TEST(HexagonFloats, TheTrialHasEveryOpThatComputesWithFloats) {
     for (const Command& command : hexagon::make_trial().commands) {
         ops.insert(command.op);
     }
-    for (uint32_t op = 0; op < kOpCount; ++op) {
+    for (uint32_t op = 0; op < kChipOpCount; ++op) {
         EXPECT_TRUE(ops.contains(static_cast<Op>(op))) << "op " << op;
     }
 }

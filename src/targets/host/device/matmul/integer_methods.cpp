@@ -136,12 +136,37 @@ constexpr Method kMethod = {
     .expand = expand<From>,
     .expanded_run_bytes = Expanded<From::kForm>::kBlockBytes,
     .expand_for_shorts = expander_for_shorts<From>(),
-    .expanded = IntegerTiles<Expanded<From::kForm>>::template multiply<kIntegerColumns>,
+    .expanded = StreamingKernels::from<IntegerTiles<Expanded<From::kForm>>>(),
     .groups = From::kForm.groups,
     .zero = From::kZero,
 };
 
+constexpr Method kRowMethod = {
+    .input = InputKind::Runs,
+    .expanded_run_bytes = Transposed::kBlockBytes,
+    .expanded = StreamingKernels::from<IntegerTiles<Transposed>>(),
+    .groups = Transposed::kForm.groups,
+    .zero = kSignedZero,
+};
+
 }  // namespace
+
+void expand_rows(const Tensor& weights, RowIndex at, uint32_t first, uint32_t depth, float* buffer, uint8_t* strip) {
+    constexpr uint32_t kPiece = 2 * kLargestBlock;  // so that the runs stay in the first-level cache
+    const uint32_t rows = lesser(kStrip, weights.shape[1] - at.i1);
+    __builtin_memset(buffer + size_t{rows} * kRowPitch, 0, size_t{kStrip - rows} * kRowPitch * sizeof(float));
+    for (uint32_t done = 0; done < depth; done += kPiece) {
+        const uint32_t count = lesser(kPiece, depth - done);
+        const uint8_t* from = weights.row(at).at(first + done);
+        for (size_t row = 0; row < rows; ++row, from += weights.stride[1]) {
+            Lookahead{from + kStrip * weights.stride[1]}.fetch<4>();
+            unpack_runs(weights.type, from, weights.stride[0], blocks_in(weights.type, count),
+                        reinterpret_cast<CodedRun*>(buffer + row * kRowPitch));
+        }
+        transpose_into_strip(buffer, count / kRun * sizeof(CodedRun) / sizeof(float),
+                             reinterpret_cast<float*>(strip + done / kRun * Transposed::kBlockBytes));
+    }
+}
 
 const Method& integer_method(Type type) {
     switch (type) {
@@ -157,7 +182,12 @@ const Method& integer_method(Type type) {
     case Type::IQ4_NL: return kMethod<Type::IQ4_NL>;
     case Type::IQ4_XS: return kMethod<Type::IQ4_XS>;
     case Type::MXFP4: return kMethod<Type::MXFP4>;
-    default: return kMethod<Type::Q8_0>;
+    case Type::Q8_0: return kMethod<Type::Q8_0>;
+    case Type::TQ2_0: return kMethod<Type::TQ2_0>;
+    case Type::Q1_0: return kMethod<Type::Q1_0>;
+    case Type::Q2_0: return kMethod<Type::Q2_0>;
+    case Type::NVFP4: return kMethod<Type::NVFP4>;
+    default: return kRowMethod;
     }
 }
 

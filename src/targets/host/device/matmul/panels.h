@@ -18,7 +18,8 @@ struct ShortFields {
 
 constexpr ShortFields short_fields(Type type) {
     switch (type) {
-    case Type::F32: return {0, 2, false};
+    case Type::F32:
+    case Type::NVFP4: return {0, 2, false};
     case Type::MXFP4: return {1, 1, false};
     case Type::Q4_1:
     case Type::Q5_1:
@@ -27,6 +28,7 @@ constexpr ShortFields short_fields(Type type) {
     case Type::IQ4_XS: return {2, 2, false};
     case Type::Q2_K: return {2, 2, true};
     case Type::Q3_K:
+    case Type::TQ2_0:
     case Type::Q6_K: return {1, 2, true};
     default: return {1, 2, false};
     }
