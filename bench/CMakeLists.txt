@@ -3,7 +3,7 @@ target_link_libraries(npu-peak PRIVATE Threads::Threads fmt::fmt nlohmann_json::
 
 npu_find_package(benchmark libbenchmark-dev)
 add_executable(npu-sweep sweep.cpp)
-target_link_libraries(npu-sweep PRIVATE npu-core benchmark::benchmark)
+target_link_libraries(npu-sweep PRIVATE npu-core npu-host-tune benchmark::benchmark)
 
 if(NPU_HAS_ETHOSU)
   add_executable(npu-ethosu-validation ethosu/validation.cpp)

@@ -46,7 +46,9 @@ if(TARGET npu-tensix)
   target_sources(test-selftest PRIVATE unit/selftest/tensix_test.cpp)
 endif()
 
-npu_test(host unit/host/attention_test.cpp unit/host/instruction_sets.cpp unit/host/matmul_test.cpp)
+npu_test(host unit/host/attention_test.cpp unit/host/instruction_sets.cpp unit/host/machine_test.cpp
+  unit/host/matmul_test.cpp unit/host/tuning_test.cpp)
+target_compile_definitions(test-host PRIVATE NPU_ISA=portable NPU_LANES=4)
 if(TARGET npu-host-emulated)
   target_link_libraries(test-host PRIVATE npu-host-emulated)
 endif()

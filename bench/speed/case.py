@@ -45,12 +45,15 @@ class Case:
     contenders: tuple[Contender, ...]
     # The table gives the time of one unit in place of the rate.
     shown_as_time: bool = False
+    # By a contender's name, for one that takes other arguments for the same job.
+    other_arguments: Mapping[str, Command] = field(default_factory=dict)
 
 
 def measure(case: Case, contender: Contender) -> float:
     """A host that fails to load the plugin carries on without it, so a rate needs the stats too."""
     confinement = ["taskset", "-c", ",".join(map(str, contender.cpus))] if contender.cpus else []
-    command = [*confinement, contender.program, *case.arguments, *contender.arguments]
+    arguments = case.other_arguments.get(contender.name, case.arguments)
+    command = [*confinement, contender.program, *arguments, *contender.arguments]
     try:
         run = launch(command, contender.plugin, contender.settings).checked()
         _check_where_it_ran(contender, run)

@@ -12,7 +12,11 @@ from speed.machine import usable_cores
 
 _DESCRIPTION = """
 Times the plugin against native builds of llama.cpp, at the shapes of Llama-3.2-1B, and of
-whisper.cpp, on whisper-base's encoder. The cases tensor and pipeline time two devices, with half
+whisper.cpp, on whisper-base's encoder. In Q4_0, depth decodes after eight times --prefill-tokens,
+batch takes eight tokens at a time, and experts is the prefill of a mixture of experts. The case
+start times a whole process up to its first token, and transcribe one that hears a clip, against
+faster-whisper too.
+The cases tensor and pipeline time two devices, with half
 of the threads each, against one with all of them, in Q4_0; the pipeline's prompt is four times
 --prefill-tokens. The case replay times the submission of SmolLM2's decode graph. It builds and
 converts what is missing. The plugin's settings in the environment, such as GGML_NPU_HOST_ISA,

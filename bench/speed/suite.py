@@ -1,11 +1,11 @@
 """The cases that `--cases` can name, and who competes in each."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hosts import prepared
-from models.random_llama import LLAMA_3_2_1B
+from models.random_llama import LLAMA_3_2_1B, LLAMA_3_2_1B_EXPERTS
 from speed import llama, replay, splits, whisper
 from speed.case import Case, Contender
 
@@ -49,6 +49,34 @@ def _decode(setup: Setup) -> list[Case]:
     return [llama.decode_case(_llama_model(t), t, *job) for t in setup.types]
 
 
+def _depth(setup: Setup) -> list[Case]:
+    job = 8 * setup.prefill_tokens, setup.decode_tokens, setup.threads, setup.llama_contenders()
+    return [llama.depth_case(_llama_model("q4_0"), *job)]
+
+
+def _batch(setup: Setup) -> list[Case]:
+    job = 8, max(1, setup.decode_tokens // 2), setup.threads, setup.llama_contenders()
+    return [llama.batch_case(_llama_model("q4_0"), *job)]
+
+
+def _experts(setup: Setup) -> list[Case]:
+    job = LLAMA_3_2_1B_EXPERTS, setup.prefill_tokens, setup.threads, setup.llama_contenders()
+    case = llama.prefill_case(_llama_model("experts-q4_0"), "q4_0", *job)
+    return [replace(case, name=f"{case.name}, experts")]
+
+
+def _start(setup: Setup) -> list[Case]:
+    job = setup.prefill_tokens, setup.threads, setup.ours_and_native("llama-bench")
+    return [llama.first_token_case(_llama_model(t), t, *job) for t in setup.types]
+
+
+def _transcribe(setup: Setup) -> list[Case]:
+    models = prepared.model("whisper-base-q8_0"), prepared.model("faster-whisper-base-int8")
+    recording = prepared.source("whisper") / "samples" / "jfk.wav"
+    contenders = setup.ours_and_native("whisper-cli")
+    return [whisper.transcription_case(*models, recording, setup.threads, contenders)]
+
+
 def _whisper(setup: Setup) -> list[Case]:
     contenders = setup.ours_and_native("whisper-bench")
     return [whisper.encoder_case(prepared.model("whisper-base-f16"), setup.threads, contenders)]
@@ -72,7 +100,12 @@ def _replay(setup: Setup) -> list[Case]:
 SUITE: dict[str, Callable[[Setup], list[Case]]] = {
     "prefill": _prefill,
     "decode": _decode,
+    "depth": _depth,
+    "batch": _batch,
+    "experts": _experts,
+    "start": _start,
     "whisper": _whisper,
+    "transcribe": _transcribe,
     "tensor": _tensor,
     "pipeline": _pipeline,
     "replay": _replay,

@@ -1,7 +1,8 @@
-"""The case that whisper-bench runs: the encoder, on one window of 30 seconds."""
+"""Whisper's cases: the encoder on one window of 30 seconds, and a whole transcription."""
 
 import re
 import struct
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +12,9 @@ from speed.case import Case, Contender, Demand
 # The magic number, then the fields that scripts/models/whisper.py writes.
 _HEADER = struct.Struct("<11i")
 _TIME = re.compile(r"encode time = .*\(\s*([\d.]+) ms per run\)")
+
+_BEAMS = 5
+_WORDS = "ask not what your country can do for you ask what you can do for your country"
 
 
 def encoder_case(model: Path, threads: int, contenders: Sequence[Contender]) -> Case:
@@ -22,6 +26,30 @@ def encoder_case(model: Path, threads: int, contenders: Sequence[Contender]) -> 
         read_rate=_read_rate,
         contenders=tuple(contenders),
     )
+
+
+def transcription_case(
+    model: Path, peers_model: Path, recording: Path, threads: int, contenders: Sequence[Contender]
+) -> Case:
+    """From loading the model to the last word, with faster-whisper as one more contender."""
+    script = Path(__file__).parents[1] / "transcribe_with_peer.py"
+    peer = Contender("faster-whisper", Path(sys.executable))
+    return Case(
+        name=f"transcribe {model.stem}",
+        unit="clips",
+        demand=Demand(0, ()),
+        arguments=["-m", model, "-f", recording, "-t", threads, "-l", "en", "-bs", _BEAMS],
+        read_rate=_read_clips,
+        contenders=(*contenders, peer),
+        other_arguments={peer.name: ["-P", script, peers_model, recording, threads, _BEAMS]},
+    )
+
+
+def _read_clips(run: Run) -> float:
+    if _WORDS not in " ".join(re.findall("[a-z]+", run.stdout.lower())):
+        raise ValueError(f"it heard {run.stdout.strip()!r}")
+    own_time = re.search(r"^own time = (\S+) s$", run.stderr, re.MULTILINE)
+    return 1 / (float(own_time[1]) if own_time else run.seconds)
 
 
 def encoder_macs(model: Path) -> int:

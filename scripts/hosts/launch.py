@@ -5,6 +5,7 @@ import select
 import shlex
 import subprocess
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,6 +43,7 @@ class Run:
     stderr: str
     devices: list[DeviceStats]
     peak_memory_bytes: int
+    seconds: float = 0
 
     @property
     def plugin_messages(self) -> list[str]:
@@ -66,6 +68,8 @@ def host_environment(
     }
     # Set even with no plugin, to expose a host that finds one by itself.
     environment["GGML_NPU_STATS"] = str(stats)
+    # The default tuning, and all the cores as one device, on any machine.
+    environment |= {"GGML_NPU_TUNING": "off", "GGML_NPU_HOST_NODES": "0-8191"}
     if plugin:
         environment["GGML_BACKEND_PATH"] = str(plugin)
     return environment | dict(settings or {})
@@ -82,6 +86,7 @@ def launch(
     with tempfile.TemporaryDirectory(prefix="ggml-npu-") as folder:
         stdout, stderr, stats = (Path(folder, name) for name in ("stdout", "stderr", "stats.json"))
         environment = host_environment(plugin, stats, settings)
+        start = time.perf_counter()
         with stdout.open("wb") as out, stderr.open("wb") as err:
             process = subprocess.Popen(
                 arguments, env=environment, stdin=subprocess.DEVNULL, stdout=out, stderr=err
@@ -95,6 +100,7 @@ def launch(
             process.kill()
             process.wait()
             raise
+        seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(wait_status)
 
         return Run(
@@ -104,6 +110,7 @@ def launch(
             stderr=stderr.read_text(encoding="utf-8", errors="replace"),
             devices=read_stats(stats),
             peak_memory_bytes=usage.ru_maxrss * 1024,
+            seconds=seconds,
         )
 
 

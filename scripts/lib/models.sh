@@ -4,20 +4,22 @@
 # shellcheck disable=SC2034  # Read by the scripts that source this file.
 readonly MODELS=(
   {smollm2-135m,llama-1b-shapes}-{f16,q8_0,q4_0,q4_k_m}
-  llama-1b-shapes-untied-{f16,q4_0}
+  llama-1b-shapes-{untied,experts}-{f16,q4_0}
   qwen3-0.6b-shapes-{f16,q8_0}
   whisper-{tiny,base}-{f16,q8_0}
+  faster-whisper-base-int8
 )
 
 model_file() {
   case $1 in
+    faster-*) echo "$CACHE/models/$1" ;;
     whisper-*) echo "$CACHE/models/$1.bin" ;;
     *) echo "$CACHE/models/$1.gguf" ;;
   esac
 }
 
 convert_model() {
-  say "Making $1 in F16"
+  say "Making $1"
   run_module models --downloads "$CACHE/downloads/huggingface" "$1" "$2" >&2
 }
 
@@ -31,9 +33,10 @@ quantise_model() {
 need_model() {
   local family=${1%-*} type=${1##*-} host=llama file
   file=$(model_file "$1")
-  [[ -f $file ]] && return
+  [[ $family == faster-* ]] && need_python models peers
+  [[ -e $file ]] && return
 
-  if [[ $type == f16 ]]; then
+  if [[ $type == f16 || $type == int8 ]]; then
     need_python models
     cache_entry "$file" convert_model "$family" || die "could not make ${file##*/}"
   else

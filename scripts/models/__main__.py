@@ -1,15 +1,17 @@
 """The command line: `python -m models NAME OUTPUT`. Quantising is left to the hosts' own tools."""
 
 import argparse
+import shutil
 import sys
 from pathlib import Path
 
-from models import random_llama, smollm, whisper
+from models import faster_whisper, random_llama, smollm, whisper
 from models.checkpoint import Checkpoint, DownloadError
 
 RANDOM_MODELS = {
     "llama-1b-shapes": random_llama.LLAMA_3_2_1B,
     "llama-1b-shapes-untied": random_llama.LLAMA_3_2_1B_UNTIED,
+    "llama-1b-shapes-experts": random_llama.LLAMA_3_2_1B_EXPERTS,
     "qwen3-0.6b-shapes": random_llama.QWEN3_0_6B,
 }
 
@@ -31,6 +33,10 @@ PUBLISHED_MODELS = {
         "e37978b90ca9030d5170a5c07aadb050351a65bb",
     ),
 }
+PUBLISHED_MODELS["faster-whisper-base"] = (
+    faster_whisper.convert,
+    *PUBLISHED_MODELS["whisper-base"][1:],
+)
 
 
 def main() -> None:
@@ -53,6 +59,7 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     finally:
+        shutil.rmtree(unfinished, ignore_errors=True)
         unfinished.unlink(missing_ok=True)
 
 

@@ -29,6 +29,9 @@ class Architecture:
     tied: bool = True
     # Qwen3 is Llama with a norm on each head of the queries and keys, which may be wider in all.
     qwen3_head_size: int | None = None
+    # With any, `feed_forward` is the width of each.
+    experts: int = 0
+    experts_used: int = 0
 
     @property
     def head_size(self) -> int:
@@ -38,7 +41,7 @@ class Architecture:
         """Every tensor by its GGUF name, with numpy's order of axes."""
         query_width = self.heads * self.head_size
         kv_width = self.kv_heads * self.head_size
-        block = {
+        block: dict[str, Shape] = {
             "attn_norm": (self.width,),
             "attn_q": (query_width, self.width),
             "attn_k": (kv_width, self.width),
@@ -51,6 +54,10 @@ class Architecture:
         }
         if self.qwen3_head_size:
             block |= {"attn_q_norm": (self.head_size,), "attn_k_norm": (self.head_size,)}
+        if self.experts:
+            for part in ("ffn_gate", "ffn_up", "ffn_down"):
+                block[f"{part}_exps"] = (self.experts, *block.pop(part))
+            block["ffn_gate_inp"] = (self.experts, self.width)
         shapes: dict[str, Shape] = {"token_embd.weight": (self.vocabulary, self.width)}
         for layer in range(self.layers):
             shapes |= {f"blk.{layer}.{part}.weight": shape for part, shape in block.items()}
@@ -102,6 +109,9 @@ def _describe(writer: gguf.GGUFWriter, architecture: Architecture) -> None:
     if architecture.qwen3_head_size:
         writer.add_key_length(architecture.head_size)
         writer.add_value_length(architecture.head_size)
+    if architecture.experts:
+        writer.add_expert_count(architecture.experts)
+        writer.add_expert_used_count(architecture.experts_used)
     writer.add_vocab_size(architecture.vocabulary)
     writer.add_context_length(architecture.context)
     writer.add_rope_dimension_count(architecture.head_size)

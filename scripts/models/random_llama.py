@@ -22,6 +22,13 @@ LLAMA_3_2_1B = llama_gguf.Architecture(
 )
 # llama.cpp's tensor split divides a separate head, but has every device compute all of a tied one.
 LLAMA_3_2_1B_UNTIED = replace(LLAMA_3_2_1B, name=f"{LLAMA_3_2_1B.name}, untied", tied=False)
+LLAMA_3_2_1B_EXPERTS = replace(
+    LLAMA_3_2_1B,
+    name=f"{LLAMA_3_2_1B.name}, with experts",
+    feed_forward=512,
+    experts=32,
+    experts_used=4,
+)
 
 QWEN3_0_6B = llama_gguf.Architecture(
     name="Random weights at the shapes of Qwen3-0.6B",

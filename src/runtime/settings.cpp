@@ -36,6 +36,17 @@ bool set_switch(Settings& settings, std::string_view value) {
 
 constexpr std::string_view kHostIsas = "portable, avx2, avx512, avx512-bf16";
 
+bool set_host_nodes(Settings& settings, std::string_view value) {
+    settings.host_nodes.clear();
+    for (const std::string& piece : split(value, ';')) {
+        settings.host_nodes.push_back(parse_number_list(piece).value_or(std::vector<uint32_t>{}));
+        if (settings.host_nodes.back().empty() || settings.host_nodes.size() > kMostHostDevices) {
+            return false;
+        }
+    }
+    return !settings.host_nodes.empty();
+}
+
 bool set_host_isa(Settings& settings, std::string_view value) {
     settings.host_isa = to_lower(trim(value));
     return is_one_of(settings.host_isa, kHostIsas);
@@ -150,6 +161,10 @@ constexpr auto kDeclarations = std::to_array<SettingDeclaration>({
      set_switch<&Settings::per_op>},
     {"GGML_NPU_HOST_ISA", kHostIsas, "the best that the CPU has", "The instruction set of the HOST devices.",
      set_host_isa},
+    {"GGML_NPU_HOST_NODES", "up to 8 lists of CPUs, as in 0-3,8-11;4-7,12-15", "the machine's NUMA nodes",
+     "The CPUs of each HOST device.", set_host_nodes},
+    {"GGML_NPU_TUNING", "a file, or off", "ggml-npu/tuning.json in XDG_CONFIG_HOME or ~/.config",
+     "What npuctl tune writes, and the HOST devices read.", set_text<&Settings::tuning_file>},
     {"ET_DEVICES", "different card numbers, with commas between", "every card",
      "The cards that become ET0, ET1 and so on, each by the N of its /dev/etN_ops.", set_et_devices},
     {"GGML_ET_UBERKERNEL", "0, 1", "1", "Runs a whole graph in one launch on an ET device. 0 launches op by op.",

@@ -13,6 +13,7 @@
 
 namespace npu {
 
+inline constexpr uint32_t kMostHostDevices = 8;
 inline constexpr uint32_t kMostHexagonSessions = 16;
 inline constexpr std::string_view kTenstorrentCards = "p100a, p150, n150, n300, grayskull, unknown";
 inline constexpr std::string_view kEthosuChips = "u65-256, u65-512";
@@ -27,6 +28,8 @@ struct Settings {
     std::string stats_file;
     std::string trace_file;
     std::string host_isa;
+    std::vector<std::vector<uint32_t>> host_nodes;  // the hardware threads of each
+    std::string tuning_file;                        // empty for the user's own, and "off" for none
     bool fuse = true;
     bool per_op = false;
     bool synchronous = false;

@@ -30,4 +30,15 @@ uint64_t page_bytes() {
     return static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
 }
 
+std::string user_folder(const char* variable, std::string_view in_home) {
+    // NOLINTBEGIN(concurrency-mt-unsafe): nothing here sets a variable
+    const char* const named = std::getenv(variable);
+    const char* const home = std::getenv("HOME");
+    // NOLINTEND(concurrency-mt-unsafe)
+    if (named != nullptr && *named == '/') {
+        return std::string(named) + "/ggml-npu";
+    }
+    return home != nullptr && *home == '/' ? std::string(home).append("/").append(in_home).append("/ggml-npu") : "";
+}
+
 }  // namespace npu

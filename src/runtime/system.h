@@ -19,4 +19,7 @@ MemorySizes memory_sizes();
 
 uint64_t page_bytes();
 
+/// Our folder in the one that an XDG variable names, or else in `in_home`. Empty if HOME is unset too.
+std::string user_folder(const char* variable, std::string_view in_home);
+
 }  // namespace npu

@@ -61,6 +61,25 @@ std::optional<uint32_t> parse_number(std::string_view text) {
     return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
+std::optional<std::vector<uint32_t>> parse_number_list(std::string_view text) {
+    constexpr uint32_t kMost = 65'535;
+    std::vector<uint32_t> numbers;
+    for (const std::string& piece : split(text, ',')) {
+        const std::string_view range = piece;
+        const size_t dash = range.find('-');
+        const std::optional<uint32_t> first = parse_number(trim(range.substr(0, dash)));
+        const std::optional<uint32_t> last =
+            dash == std::string_view::npos ? first : parse_number(trim(range.substr(dash + 1)));
+        if (!first || !last || *first > *last || *last > kMost || numbers.size() + *last - *first >= kMost) {
+            return std::nullopt;
+        }
+        for (uint32_t number = *first; number <= *last; ++number) {
+            numbers.push_back(number);
+        }
+    }
+    return numbers;
+}
+
 std::string quoted(std::string_view text) {
     constexpr size_t kLongest = 200;
     std::string result = "'";

@@ -20,6 +20,9 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
 /// Decimal digits and nothing else.
 std::optional<uint32_t> parse_number(std::string_view text);
 
+/// As Linux lists CPUs: 0-3,8. None is above 65,535, and there are no more than that.
+std::optional<std::vector<uint32_t>> parse_number_list(std::string_view text);
+
 /// In quotes, on one line, and cut short if it is long.
 std::string quoted(std::string_view text);
 

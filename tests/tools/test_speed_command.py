@@ -26,8 +26,13 @@ WHISPER_BENCH = """
 
 # Like ik_llama.cpp's, it prints messages inside its JSON array.
 LLAMA_BENCH = """
+    if arguments == ["--help"]:
+        sys.exit(print("-gp <pp,tg>" if "fork" in sys.argv[0] else "-d <n>"))
     options = dict(zip(arguments[::2], arguments[1::2]))
     result = dict(n_prompt=int(options["-p"]), n_gen=int(options["-n"]))
+    result |= dict(n_depth=int(options.get("-d", 0)), n_ubatch=int(options.get("-ub", 512)))
+    if "-gp" in options:
+        result["n_prompt"], result["n_gen"] = map(int, options["-gp"].split(","))
     result |= dict(n_threads=int(options["-t"]), model_filename="a {{brace}}", samples_ts=[1])
     result["avg_ts"] = float(options.get("-rate", 150 if with_plugin else 100))
     results = [result]
@@ -103,6 +108,23 @@ def test_contenders_take_turns_and_only_ours_gets_the_settings(bench, log, tmp_p
     ratios = report["outcomes"][0]["ratios"]
     assert [(r["against"], r["of_bests"]) for r in ratios] == [("native", 1.5), ("peer 1", 0.5)]
     assert report["notes"] == [f"peer 1: {peer}", "ggml-npu: GGML_NPU_HOST_ISA=avx2"]
+
+
+def test_a_fork_decodes_at_a_depth_with_its_own_option(bench, log, fake_program):
+    behaviour = "assert '-d' not in options and result['n_prompt'] == 4096"
+    fork = fake_program("fork", LLAMA_BENCH.format(log=str(log), behaviour=behaviour))
+    status, report = bench("--cases", "depth", "--rounds", "1", "--peer", f"{fork} -rate 75")
+    assert status == 0
+    assert [ratio["of_bests"] for ratio in report["outcomes"][0]["ratios"]] == [1.5, 2]
+
+
+def test_batches_experts_and_first_tokens_are_cases_too(bench):
+    _, report = bench("--cases", "batch,experts,start", "--types", "f16", "--rounds", "1")
+    assert [(outcome["case"], outcome["unit"]) for outcome in report["outcomes"]] == [
+        ("batches of 8 Q4_0", "tokens/s"),
+        ("prefill 512 Q4_0, experts", "tokens/s"),
+        ("first token after 512 F16", "starts/s"),
+    ]
 
 
 def test_a_peers_path_may_have_spaces(bench, tmp_path):

@@ -20,8 +20,13 @@ function(npu_host_kernels isa platform lanes)
     $<IF:$<CONFIG:Debug>,-Og,-O3> -ffp-contract=fast -fno-math-errno -fno-exceptions -Wno-psabi ${ARGN})
 endfunction()
 
-add_library(npu-host-target OBJECT cpu.cpp driver.cpp target.cpp thread_team.cpp tuning.cpp weights.cpp)
+add_library(npu-host-target OBJECT cpu.cpp driver.cpp target.cpp thread_team.cpp topology.cpp weights.cpp
+  tuning/defaults.cpp tuning/file.cpp)
 target_link_libraries(npu-host-target PRIVATE npu-runtime)
+
+# For npuctl and the benchmarks.
+add_library(npu-host-tune OBJECT tuning/command.cpp tuning/trial.cpp)
+target_link_libraries(npu-host-tune PRIVATE npu-runtime)
 
 set(parts target portable)
 npu_host_kernels(portable portable 4)

@@ -1,12 +1,6 @@
 // Asks the processor and Linux.
 #include "targets/host/cpu.h"
 
-#include <sched.h>
-#include <unistd.h>
-
-#include <fstream>
-#include <map>
-
 #include "runtime/error.h"
 #include "runtime/system.h"
 #include "runtime/text.h"
@@ -46,49 +40,19 @@ InstructionSet choose_instruction_set(std::string_view name) {
     return sets.back();
 }
 
-std::vector<Core> usable_cores() {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof(allowed), &allowed) != 0) {
-        return {{0}};
-    }
-    std::map<uint32_t, Core> by_first_thread;
-    for (uint32_t thread = 0; thread < CPU_SETSIZE; ++thread) {
-        if (CPU_ISSET(thread, &allowed)) {
-            uint32_t first = 0;
-            std::ifstream siblings(fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", thread));
-            by_first_thread[siblings >> first ? first : thread].push_back(thread);
-        }
-    }
-    std::vector<Core> cores;
-    cores.reserve(by_first_thread.size());
-    for (auto& [first, core] : by_first_thread) {
-        cores.push_back(std::move(core));
-    }
-    return cores;
-}
-
-std::vector<Core> share_of_cores(const std::vector<Core>& cores, uint32_t part, uint32_t parts) {
-    if (parts > cores.size()) {
-        return {cores[part % cores.size()]};
-    }
-    const auto cut = [&](uint32_t at) { return cores.begin() + static_cast<ptrdiff_t>(cores.size() * at / parts); };
-    return {cut(part), cut(part + 1)};
-}
-
-void confine_to(const std::vector<Core>& cores) {
-    cpu_set_t set;
-    CPU_ZERO(&set);
-    for (const Core& core : cores) {
-        for (const uint32_t thread : core) {
-            CPU_SET(thread, &set);
-        }
-    }
-    sched_setaffinity(0, sizeof(set), &set);
-}
-
 std::string processor_name() {
     const std::string name = read_field("/proc/cpuinfo", "model name");
     return name.empty() ? "CPU" : name;
+}
+
+std::string processor_model() {
+    std::string model = processor_name();
+    for (const char* key : {"cpu family", "model\t", "CPU implementer", "CPU part"}) {
+        if (const std::string value = read_field("/proc/cpuinfo", key); !value.empty()) {
+            model += " " + value;
+        }
+    }
+    return model;
 }
 
 }  // namespace npu::host

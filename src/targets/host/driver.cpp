@@ -5,24 +5,28 @@
 #include "runtime/registry.h"
 #include "runtime/selftest/stage.h"
 #include "targets/host/target.h"
+#include "targets/host/tuning/file.h"
 
 namespace npu::host {
 namespace {
 
-constexpr uint32_t kMostDevices = 8;
-
-std::vector<DeviceName> discover(const Settings& /*settings*/) {
-    return {{"HOST", 0}};
+std::vector<DeviceName> discover(const Settings& settings) {
+    std::vector<DeviceName> names(std::min<size_t>(usable_nodes(settings).size(), kMostHostDevices), {"HOST"});
+    for (uint32_t index = 0; DeviceName & name : names) {
+        name.index = index++;
+    }
+    return names;
 }
 
 bool knows(const DeviceName& name) {
-    return name.index < kMostDevices && !name.unit && name.transport.empty();
+    return name.index < kMostHostDevices && !name.unit && name.transport.empty();
 }
 
 std::unique_ptr<Target> open(const DeviceName& name, const std::vector<DeviceName>& family, const Settings& settings) {
     const auto part = std::ranges::count_if(family, [&](const DeviceName& other) { return other.index < name.index; });
-    return std::make_unique<HostTarget>(name.text(), choose_instruction_set(settings.host_isa),
-                                        static_cast<uint32_t>(part), static_cast<uint32_t>(family.size()));
+    return std::make_unique<HostTarget>(
+        name.text(), tuned_instruction_set(settings),
+        place(usable_nodes(settings), static_cast<uint32_t>(part), static_cast<uint32_t>(family.size())));
 }
 
 std::vector<selftest::Stage> opening_stages() {

@@ -34,17 +34,21 @@ struct HostExecutable final : Executable {
 
 }  // namespace
 
-HostTarget::HostTarget(std::string name, InstructionSet set, uint32_t part, uint32_t parts)
+HostTarget::HostTarget(std::string name, const InstructionSet& set, Placement placement)
     : name_(std::move(name)),
       set_(set),
-      parts_(parts),
-      cores_(share_of_cores(usable_cores(), part, parts)),
-      summary_(
-          fmt::format("{}, {} core{}, {}", processor_name(), cores_.size(), cores_.size() == 1 ? "" : "s", set.name)) {}
+      placement_(std::move(placement)),
+      cores_(static_cast<uint32_t>(placement_.node.cores.size())),
+      summary_(fmt::format("{}, {} core{}{}, {}", processor_name(), cores_, cores_ == 1 ? "" : "s",
+                           placement_.node.memory ? fmt::format(" of node {}", *placement_.node.memory) : "",
+                           set.name)) {}
+
+HostTarget::HostTarget(std::string name, const InstructionSet& set, uint32_t part, uint32_t parts)
+    : HostTarget(std::move(name), set, place({{usable_cores()}}, part, parts)) {}
 
 Description HostTarget::describe() const {
     const MemorySizes memory = memory_sizes();
-    return {name_, "cpu", summary_, memory.total / parts_, memory.available / parts_};
+    return {name_, "cpu", summary_, memory.total / placement_.parts, memory.available / placement_.parts};
 }
 
 bool HostTarget::supports(const Command& command, std::span<const View> /*views*/) const {
@@ -53,7 +57,11 @@ bool HostTarget::supports(const Command& command, std::span<const View> /*views*
 
 std::unique_ptr<Memory> HostTarget::allocate(uint64_t size) {
     try {
-        return std::make_unique<HostMemory>(size);
+        auto memory = std::make_unique<HostMemory>(size);
+        if (placement_.node.memory) {
+            prefer_node(*placement_.node.memory, memory->data(), size);
+        }
+        return memory;
     } catch (const Error& error) {
         throw Error("{} {}", name_, error.what());
     }
@@ -64,8 +72,7 @@ Packing HostTarget::packing(const Command& command, uint32_t slot, std::span<con
 }
 
 void HostTarget::pack(const View& weights, Layout layout, Memory& original, Memory& packed) {
-    pack_weights(*set_.kernels, weights, layout, dynamic_cast<HostMemory&>(original), address_of(packed),
-                 static_cast<uint32_t>(cores_.size()));
+    pack_weights(*set_.kernels, weights, layout, dynamic_cast<HostMemory&>(original), address_of(packed), cores_);
 }
 
 void HostTarget::read_packed(const View& weights, Layout layout, const Memory& packed, uint64_t offset,
@@ -80,11 +87,13 @@ std::unique_ptr<Executable> HostTarget::prepare(BoundProgram program) {
 Outcome HostTarget::run(Executable& executable, const RunOptions& options) {
     auto& program = dynamic_cast<HostExecutable&>(executable);
     const uint32_t workers = std::clamp(
-        options.threads != 0 ? options.threads / parts_ : static_cast<uint32_t>(cores_.size()), 1U, kMostWorkers);
+        options.threads != 0 ? std::min(options.threads, 1U << 16) * placement_.share / placement_.of : cores_, 1U,
+        kMostWorkers);
     if (team_ == nullptr || team_->size() != workers) {
         const std::scoped_lock lock(team_mutex_);
         team_ = nullptr;
-        team_ = std::make_unique<ThreadTeam>(workers, cores_, parts_ > 1);
+        team_ = std::make_unique<ThreadTeam>(workers, placement_.node.cores,
+                                             placement_.parts > 1 || cores_ < usable_cores().size());
     }
     if (program.workers != workers && set_.kernels->staging_bytes != nullptr) {
         program.staging_bytes = set_.kernels->staging_bytes(program.image, workers);

@@ -13,8 +13,12 @@ namespace npu::host {
 
 class HostTarget final : public Target {
 public:
+    HostTarget(std::string name, const InstructionSet& set, Placement placement);
     /// The device is number `part` of the `parts` among which the cores, the memory and the host's threads are divided.
-    HostTarget(std::string name, InstructionSet set, uint32_t part = 0, uint32_t parts = 1);
+    HostTarget(std::string name, const InstructionSet& set, uint32_t part = 0, uint32_t parts = 1);
+
+    /// Only between runs.
+    void retune(const Tuning& tuning) { set_.tuning = tuning; }
 
     [[nodiscard]] Description describe() const override;
     [[nodiscard]] bool supports(const Command& command, std::span<const View> views) const override;
@@ -31,8 +35,8 @@ public:
 private:
     std::string name_;
     InstructionSet set_;
-    uint32_t parts_;
-    std::vector<Core> cores_;
+    Placement placement_;
+    uint32_t cores_;
     std::string summary_;
     mutable std::mutex team_mutex_;  // for replacing the team, and for reaching it from outside a run
     std::unique_ptr<ThreadTeam> team_;

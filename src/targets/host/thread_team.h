@@ -9,6 +9,7 @@
 
 #include "runtime/memory/host_memory.h"
 #include "targets/host/cpu.h"
+#include "targets/host/topology.h"
 
 namespace npu::host {
 

@@ -7,7 +7,6 @@
 #include "runtime/registry.h"
 #include "runtime/text.h"
 #include "support/property.h"
-#include "targets/host/cpu.h"
 
 namespace npu::test {
 namespace {
@@ -82,13 +81,6 @@ TEST(Settings, ReportAMisspeltNameAndCarryOn) {
     EXPECT_EQ(parse_settings({"GGML_NPU_DEVICE=HOST1"}).devices, "");
     EXPECT_THAT(testing::internal::GetCapturedStderr(),
                 AllOf(HasSubstr("'GGML_NPU_DEVICE'"), HasSubstr("GGML_NPU_DEVICES, ")));
-}
-
-TEST(HostDevices, DivideTheCoresAndKeepACoresThreadsTogether) {
-    const std::vector<host::Core> cores = {{0, 3}, {1, 4}, {2, 5}};
-    EXPECT_THAT(host::share_of_cores(cores, 0, 2), ElementsAre(cores[0]));
-    EXPECT_THAT(host::share_of_cores(cores, 1, 2), ElementsAre(cores[1], cores[2]));
-    EXPECT_THAT(host::share_of_cores(cores, 3, 4), ElementsAre(cores[0]));
 }
 
 }  // namespace

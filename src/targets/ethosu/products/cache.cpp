@@ -12,6 +12,7 @@
 #include <random>
 
 #include "runtime/error.h"
+#include "runtime/system.h"
 #include "runtime/text.h"
 
 namespace npu::ethosu {
@@ -116,11 +117,6 @@ std::optional<EncodedMatrix> load(const fs::path& path, const Identity& identity
     return file && stored == computed ? std::optional(std::move(matrix)) : std::nullopt;
 }
 
-fs::path folder_in(const char* variable, const char* below) {
-    const char* const value = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): nothing here sets one
-    return value != nullptr && value[0] == '/' ? fs::path(value) / below : fs::path();
-}
-
 }  // namespace
 
 WeightCache::WeightCache(fs::path folder, uint64_t capacity) : folder_(std::move(folder)), capacity_(capacity) {}
@@ -198,13 +194,9 @@ fs::path cache_folder(const Settings& settings) {
     if (to_lower(settings.cache_folder) == "off") {
         return {};
     }
-    for (const fs::path& root : {fs::path(settings.cache_folder), folder_in("XDG_CACHE_HOME", "ggml-npu"),
-                                 folder_in("HOME", ".cache/ggml-npu")}) {
-        if (!root.empty()) {
-            return root / "ethos-u";
-        }
-    }
-    return {};
+    const fs::path root =
+        settings.cache_folder.empty() ? user_folder("XDG_CACHE_HOME", ".cache") : settings.cache_folder;
+    return root.empty() ? root : root / "ethos-u";
 }
 
 }  // namespace npu::ethosu

@@ -1,4 +1,6 @@
 // What `npu-sweep` found on a Zen 3 with AVX2. No other processor has been measured.
+#include <algorithm>
+
 #include "targets/host/cpu.h"
 
 namespace npu::host {
@@ -10,6 +12,7 @@ Tuning default_tuning() {
             tuning.crossover[static_cast<uint32_t>(type)] = crossover;
         }
     };
+    std::ranges::fill(tuning.crossover, 16);
     set(8, {Type::Q3_K, Type::Q5_K, Type::Q6_K});
     set(16, {Type::Q5_0, Type::Q5_1, Type::Q4_K, Type::MXFP4});
     set(24, {Type::F16, Type::Q2_K});
