@@ -137,7 +137,7 @@ TEST(Workers, TakeAllThatAStalledOneHasNotStarted) {
     }
     work(0);
     EXPECT_EQ(by_the_stalled, 1);
-    EXPECT_EQ(std::ranges::count(runs, 1U), kJobs);
+    EXPECT_EQ(std::count(runs.begin(), runs.end(), 1U), kJobs);
 }
 
 TEST(Workers, GiveTheSameResultsWhenThereAreManyMoreThanCores) {
@@ -148,15 +148,15 @@ TEST(Workers, GiveTheSameResultsWhenThereAreManyMoreThanCores) {
         bench.step(Op::MatMul, bench.empty(Type::F32, {70, 400}), {bench.weights(Type::F16, {1200, 70}), normed});
     };
     const auto decoding = [](Workbench& bench) { add_attention(bench, {.tokens = 1, .keys = 3000}); };
-    for (const Build& build : {Build(many_ops), Build(decoding)}) {
-        const auto with = [&](uint32_t threads) {
-            return run_and_read(best_device(), [&](Workbench& bench) {
-                bench.queue.set_threads(threads);
-                build(bench);
-            });
-        };
-        EXPECT_LT(normalised_error(with(23), with(1)), 1e-12);
-    }
+    const auto with = [](uint32_t threads, const Build& build) {
+        return run_and_read(best_device(), [&](Workbench& bench) {
+            bench.queue.set_threads(threads);
+            build(bench);
+        });
+    };
+    EXPECT_EQ(with(23, many_ops), with(1, many_ops));
+    // The context is cut by the number of workers, so the sums come in another order.
+    EXPECT_LT(normalised_error(with(23, decoding), with(1, decoding)), 1e-10);
 }
 
 }  // namespace

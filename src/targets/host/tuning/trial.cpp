@@ -50,8 +50,8 @@ Trial::Run Trial::prepare(uint32_t columns) {
         command.source[matmul_slot::kWeights] = matrix;
         draft.steps.push_back({"MUL_MAT", command});
     }
-    const Run run = {build_program(device_, draft), uint64_t{used} * kRows * depth_ * columns,
-                     used * extent_of(draft.views[0]).size()};
+    Run run = {build_program(device_, draft), uint64_t{used} * kRows * depth_ * columns,
+               used * extent_of(draft.views[0]).size(), draft.buffers};
     seconds(run, tuning_);
     return run;
 }

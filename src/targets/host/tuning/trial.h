@@ -15,6 +15,7 @@ public:
         std::shared_ptr<const Program> program;
         uint64_t multiply_adds;
         uint64_t bytes;  // of weights
+        std::vector<std::shared_ptr<Buffer>> buffers;
     };
 
     /// Has run once, and so its weights are packed.
