@@ -1,6 +1,6 @@
 add_library(npu-runtime OBJECT
-  device.cpp error.cpp host_only.cpp registry.cpp settings.cpp stats.cpp stats_file.cpp subcommand.cpp system.cpp
-  text.cpp trace.cpp
+  device.cpp error.cpp host_only.cpp parallel.cpp registry.cpp settings.cpp stats.cpp stats_file.cpp subcommand.cpp
+  system.cpp text.cpp trace.cpp
   compiler/barriers.cpp compiler/cache.cpp compiler/fusion.cpp compiler/program.cpp compiler/validator.cpp
   compiler/rules/copies.cpp compiler/rules/images.cpp compiler/rules/products.cpp compiler/rules/recurrences.cpp
   compiler/rules/rows.cpp compiler/rules/signals.cpp compiler/rules/streams.cpp

@@ -32,6 +32,9 @@ public:
     virtual void write(uint64_t offset, ConstBytes data) = 0;
     virtual void read(uint64_t offset, Bytes data) const = 0;
 
+    /// Returns false if it has no better way than writing zeros.
+    virtual bool clear(uint64_t /*offset*/, uint64_t /*size*/) { return false; }
+
     /// Copies from this or another device. Returns false if there is no direct path, and the runtime then stages it.
     virtual bool copy_from(const Memory& /*source*/, uint64_t /*source_offset*/, uint64_t /*offset*/,
                            uint64_t /*size*/) {

@@ -73,7 +73,10 @@ void Buffer::write(const Region& region, const std::byte* data, uint64_t pitch) 
 
 void Buffer::fill(const Region& region, std::byte value) {
     write_rows(region, [&](uint64_t, uint64_t offset) {
-        for_each_piece(region.size, value, [&](uint64_t done, Bytes piece) { memory_->write(offset + done, piece); });
+        if (value != std::byte{0} || !memory_->clear(offset, region.size)) {
+            for_each_piece(region.size, value,
+                           [&](uint64_t done, Bytes piece) { memory_->write(offset + done, piece); });
+        }
     });
 }
 

@@ -4,10 +4,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
+#include <thread>
 
 #include "program/sizes.h"
 #include "runtime/error.h"
+#include "runtime/parallel.h"
 #include "runtime/system.h"
 #include "runtime/text.h"
 
@@ -15,6 +18,7 @@ namespace npu {
 namespace {
 
 constexpr uint64_t kHugePage = uint64_t{2} << 20;
+constexpr uint32_t kMostWriters = 8;
 constexpr uint64_t kAlignment = 128;
 constexpr uint64_t kLargest = uint64_t{1} << 56;
 
@@ -53,9 +57,33 @@ HostMemory::~HostMemory() {
 }
 
 void HostMemory::write(uint64_t offset, ConstBytes data) {
-    if (!data.empty()) {
-        std::memcpy(data_ + offset, data.data(), data.size());
+    uint8_t* const to = data_ + offset;
+    if (data.size() < 2 * kHugePage) {
+        std::ranges::copy(data, reinterpret_cast<std::byte*>(to));
+        return;
     }
+    // Most of the time goes to the system clearing fresh pages, so each thread takes whole ones.
+    static const uint32_t threads = std::min(kMostWriters, std::thread::hardware_concurrency());
+    const uint64_t skew = reinterpret_cast<uintptr_t>(to) % kHugePage;
+    run_in_parallel(divide_up(skew + data.size(), kHugePage), threads, [&](uint64_t page) {
+        const uint64_t first = std::max(page * kHugePage, skew) - skew;
+        const uint64_t end = std::min<uint64_t>((page + 1) * kHugePage - skew, data.size());
+        std::memcpy(to + first, data.data() + first, end - first);
+    });
+}
+
+bool HostMemory::clear(uint64_t offset, uint64_t size) {
+    for (uint8_t *at = data_ + offset, *const end = at + size; at < end;) {
+        uint8_t* const next = std::min(align_up(at + 1, kHugePage), end);
+        const auto length = static_cast<size_t>(next - at);
+        // Pages that are absent stay so. They may only be swapped out, and so are dropped.
+        if (unsigned char is_resident = 0; length < kHugePage || mincore(at, 1, &is_resident) != 0 ||
+                                           (is_resident & 1) != 0 || madvise(at, length, MADV_DONTNEED) != 0) {
+            std::memset(at, 0, length);
+        }
+        at = next;
+    }
+    return true;
 }
 
 void HostMemory::read(uint64_t offset, Bytes data) const {

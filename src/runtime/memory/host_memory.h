@@ -18,6 +18,7 @@ public:
 
     void write(uint64_t offset, ConstBytes data) override;
     void read(uint64_t offset, Bytes data) const override;
+    bool clear(uint64_t offset, uint64_t size) override;
     bool copy_from(const Memory& source, uint64_t source_offset, uint64_t offset, uint64_t size) override;
 
     /// Gives the whole pages of a range back to the system.

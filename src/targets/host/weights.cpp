@@ -2,10 +2,9 @@
 #include "targets/host/weights.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cstring>
-#include <system_error>
-#include <thread>
+
+#include "runtime/parallel.h"
 
 namespace npu::host {
 namespace {
@@ -65,31 +64,20 @@ void pack_weights(const Kernels& kernels, const View& weights, Layout layout, Ho
             panel / panels.in_matrix * panels.shape.rows + panel % panels.in_matrix * kernels.panel_rows;
         return weights.offset + row * panels.row_bytes;
     };
-    std::atomic<uint64_t> next = 0;
-    const auto work = [&] {
-        for (uint64_t first = 0; (first = next.fetch_add(stretch)) < panels.count;) {
-            const uint64_t end = std::min(first + stretch, panels.count);
-            for (uint64_t panel = first; panel < end; ++panel) {
-                const auto row = static_cast<uint32_t>(panel % panels.in_matrix * kernels.panel_rows);
-                kernels.pack_panel(panels.shape, original.data() + start_of(panel),
-                                   std::min(kernels.panel_rows, panels.shape.rows - row),
-                                   packed + panel * panels.bytes);
-            }
-            if (panels.count * panels.bytes > kLargeWeight) {
-                original.release(start_of(first), start_of(end) - start_of(first));
-            }
+    const auto pack_stretch = [&](uint64_t number) {
+        const uint64_t first = number * stretch;
+        const uint64_t end = std::min(first + stretch, panels.count);
+        for (uint64_t panel = first; panel < end; ++panel) {
+            const auto row = static_cast<uint32_t>(panel % panels.in_matrix * kernels.panel_rows);
+            kernels.pack_panel(panels.shape, original.data() + start_of(panel),
+                               std::min(kernels.panel_rows, panels.shape.rows - row), packed + panel * panels.bytes);
+        }
+        if (panels.count * panels.bytes > kLargeWeight) {
+            original.release(start_of(first), start_of(end) - start_of(first));
         }
     };
-    std::vector<std::jthread> helpers;
-    helpers.reserve(threads);
-    try {
-        while (helpers.size() + 1 < std::min<uint64_t>(threads, panels.count * panels.bytes / kBytesAThread)) {
-            helpers.emplace_back(work);
-        }
-    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads do it as well
-    }
-    work();
-    helpers.clear();
+    run_in_parallel(divide_up(panels.count, stretch),
+                    std::min<uint64_t>(threads, panels.count * panels.bytes / kBytesAThread), pack_stretch);
     original.release(weights.offset, start_of(panels.count) - weights.offset);
 }
 

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "runtime/error.h"
+#include "runtime/memory/host_memory.h"
 #include "support/devices.h"
 #include "support/property.h"
 #include "support/workbench.h"
@@ -113,6 +114,20 @@ TEST(Uses, AreSeenByOtherQueuesOnlyWithTheirPointPromised) {
     ASSERT_EQ(conflicts.size(), 1);
     EXPECT_EQ(conflicts[0].timeline, first);
     EXPECT_TRUE(first->is_promised(conflicts[0].point));
+}
+
+TEST(HostMemory, TakesALargeWriteAtAnyOffsetAndClearsExactlyWhatIsAsked) {
+    constexpr uint64_t kMebibyte = 1 << 20;
+    HostMemory memory(14 * kMebibyte + 77);
+    std::vector<std::byte> expected(memory.size());
+    for (size_t i = 0; i < 7 * kMebibyte; i += 251) {
+        expected[kMebibyte + i] = static_cast<std::byte>(1 + i % 255);
+    }
+    memory.write(kMebibyte, std::span(expected).subspan(kMebibyte, 7 * kMebibyte));
+    ASSERT_TRUE(memory.clear(3 * kMebibyte, 3 * kMebibyte));
+    ASSERT_TRUE(memory.clear(8 * kMebibyte, 6 * kMebibyte));  // never written
+    std::memset(&expected[3 * kMebibyte], 0, 3 * kMebibyte);
+    EXPECT_EQ(std::memcmp(memory.data(), expected.data(), expected.size()), 0);
 }
 
 }  // namespace

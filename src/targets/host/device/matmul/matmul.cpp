@@ -110,6 +110,20 @@ private:
         }
     }
 
+    /// A job has only a few lines of each column, which no prefetcher of the processor's would foresee.
+    void prefetch_results(const Job& job, uint32_t first, uint32_t count) const {
+        const Tensor& residual = call_.source[kResidual];
+        for (uint32_t column = first; column < first + count; ++column) {
+            const RowIndex at = columns_.place(job.group, job.first_column + column);
+            const Row out = call_.destination.row(at);
+            const Row added = residual.present() ? residual.repeated_row(at) : out;
+            for (size_t row = job.first_row; row < job.first_row + job.rows; row += kLineFloats) {
+                __builtin_prefetch(out.data + row * out.step, 1, 2);
+                __builtin_prefetch(added.data + row * added.step, 0, 2);
+            }
+        }
+    }
+
     void stream(const Job& job) {
         const uint8_t* inputs[kMostColumns];
         for (uint32_t column = 0; column < job.columns; ++column) {
@@ -244,6 +258,9 @@ private:
                 float* const sums = sums_ + (length > stretch ? size_t{column} * tuning_.job_rows : 0);
                 const Pass pass = {column,      lesser(tile, job.columns - column),  first, depth,
                                    strip_bytes, {sums, tuning_.job_rows, first != 0}};
+                if (first + depth == length) {
+                    prefetch_results(job, column, pass.columns);
+                }
                 is_integer ? multiply_integers(job, pass, tile, next) : multiply_floats(job, pass);
                 if (first + depth == length) {
                     finish(job, column, pass.columns, sums);
