@@ -61,7 +61,7 @@ struct Packing {
     Layout layout = kPlain;
     uint64_t size = 0;         // of the packed weight
     bool worthwhile = false;   // else the command only tolerates it
-    bool is_in_place = false;  // it takes the weight's own bytes, for a device that can't release part of an allocation
+    bool is_in_place = false;  // it takes the weight's own bytes
 };
 
 /// Validated commands, with every view inside the memory that it names.

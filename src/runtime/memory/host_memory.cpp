@@ -65,7 +65,7 @@ void HostMemory::write(uint64_t offset, ConstBytes data) {
     // Most of the time goes to the system clearing fresh pages, so each thread takes whole ones.
     static const uint32_t threads = std::min(kMostWriters, std::thread::hardware_concurrency());
     const uint64_t skew = reinterpret_cast<uintptr_t>(to) % kHugePage;
-    run_in_parallel(divide_up(skew + data.size(), kHugePage), threads, [&](uint64_t page) {
+    run_in_parallel(divide_up(skew + data.size(), kHugePage), threads, [&](uint64_t page, uint32_t /*thread*/) {
         const uint64_t first = std::max(page * kHugePage, skew) - skew;
         const uint64_t end = std::min<uint64_t>((page + 1) * kHugePage - skew, data.size());
         std::memcpy(to + first, data.data() + first, end - first);

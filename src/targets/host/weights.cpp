@@ -24,13 +24,15 @@ struct Panels {
           row_bytes(uint64_t{shape.blocks} * traits(weights.type).bytes),
           bytes(row_bytes * kernels.panel_rows),
           in_matrix((shape.rows + kernels.panel_rows - 1) / kernels.panel_rows),
-          count(in_matrix * weights.shape[2] * weights.shape[3]) {}
+          count(in_matrix * weights.shape[2] * weights.shape[3]),
+          is_in_place(shape.rows % kernels.panel_rows == 0 && weights.offset % kLineBytes == 0) {}
 
     WeightShape shape;
     uint64_t row_bytes;
     uint64_t bytes;  // of each
     uint64_t in_matrix;
     uint64_t count;
+    bool is_in_place;  // each takes the bytes of its own rows
 };
 
 }  // namespace
@@ -50,12 +52,23 @@ Packing choose_packing(const InstructionSet& set, const Command& command, uint32
     }
     const Layout layout = has_pairs ? kPairPanels : kPanels;
     const Panels panels(*set.kernels, weights, layout);
-    return {layout, panels.count * panels.bytes, is_product};
+    return {layout, panels.count * panels.bytes, is_product, panels.is_in_place};
 }
 
 void pack_weights(const Kernels& kernels, const View& weights, Layout layout, HostMemory& original, uint8_t* packed,
                   uint32_t threads) {
     const Panels panels(kernels, weights, layout);
+    threads = static_cast<uint32_t>(std::clamp<uint64_t>(panels.count * panels.bytes / kBytesAThread, 1, threads));
+    if (panels.is_in_place) {
+        std::vector<uint8_t> copies(threads * panels.bytes);
+        run_in_parallel(panels.count, threads, [&](uint64_t number, uint32_t thread) {
+            uint8_t* const panel = packed + weights.offset + number * panels.bytes;
+            uint8_t* const rows = copies.data() + thread * panels.bytes;
+            std::memcpy(rows, panel, panels.bytes);
+            kernels.pack_panel(panels.shape, rows, kernels.panel_rows, panel);
+        });
+        return;
+    }
     // Each thread takes stretches of about a huge page, so that no two wait for the same page to be cleared.
     const uint64_t stretch =
         std::max<uint64_t>(1, std::min(panels.count / threads, (uint64_t{2} << 20) / panels.bytes));
@@ -64,7 +77,7 @@ void pack_weights(const Kernels& kernels, const View& weights, Layout layout, Ho
             panel / panels.in_matrix * panels.shape.rows + panel % panels.in_matrix * kernels.panel_rows;
         return weights.offset + row * panels.row_bytes;
     };
-    const auto pack_stretch = [&](uint64_t number) {
+    const auto pack_stretch = [&](uint64_t number, uint32_t /*thread*/) {
         const uint64_t first = number * stretch;
         const uint64_t end = std::min(first + stretch, panels.count);
         for (uint64_t panel = first; panel < end; ++panel) {
@@ -76,8 +89,7 @@ void pack_weights(const Kernels& kernels, const View& weights, Layout layout, Ho
             original.release(start_of(first), start_of(end) - start_of(first));
         }
     };
-    run_in_parallel(divide_up(panels.count, stretch),
-                    std::min<uint64_t>(threads, panels.count * panels.bytes / kBytesAThread), pack_stretch);
+    run_in_parallel(divide_up(panels.count, stretch), threads, pack_stretch);
     original.release(weights.offset, start_of(panels.count) - weights.offset);
 }
 
@@ -85,6 +97,7 @@ void read_packed_weights(const Kernels& kernels, const View& weights, Layout lay
                          uint64_t offset, Bytes data) {
     const Panels panels(kernels, weights, layout);
     const uint64_t block_bytes = traits(weights.type).bytes;
+    packed += panels.is_in_place ? weights.offset : 0;
     std::vector<uint8_t> blocks;
     while (!data.empty()) {
         const uint64_t matrix = offset / panels.row_bytes / panels.shape.rows;

@@ -23,15 +23,16 @@ TEST(Buffer, ActsLikePlainBytesWhateverIsPackedInIt) {
         const std::shared_ptr<Buffer> buffer = bench.buffer_of(whole);
         std::vector<std::byte> model = bench.bytes(whole);
         const TensorId input = bench.random(Type::F32, {256});
-        const TensorId output = bench.empty(Type::F32, {20});
+        const uint32_t rows = one_of({20U, 32U});  // whole panels are packed in place
+        const TensorId output = bench.empty(Type::F32, {rows});
         for (int action = 0; action < 12; ++action) {
             const uint32_t offset = below(kSize);
             const uint32_t size = below(std::min(kSize - offset, one_of({10U, kSize})) + 1);
             if (below(2) == 0) {
                 View weights = {.type = one_of({Type::F16, Type::Q5_0, Type::Q6_K}),
                                 .constant = 1,
-                                .offset = uint64_t{below(4)} * 7000,
-                                .shape = {256, 20, 1, 1}};
+                                .offset = uint64_t{below(4)} * 7040,
+                                .shape = {256, rows, 1, 1}};
                 make_dense(weights);
                 bench.draft.steps.clear();
                 bench.step(Op::MatMul, output, {bench.add_view(weights), input});
