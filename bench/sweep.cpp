@@ -34,7 +34,7 @@ int main(int argc, char** argv) try {
     for (uint32_t number = 0; number < kTypeCount; ++number) {
         for (const bool expands : {false, true}) {
             const auto type = static_cast<Type>(number);
-            if (!(expands ? is_real(type) : host::has_panels(type))) {
+            if (!host::has_panels(type)) {
                 continue;
             }
             const std::string name = fmt::format("{}/{}", traits(type).name, expands ? "expanded" : "streamed");

@@ -5,19 +5,25 @@
 
 namespace npu::kernels::inline NPU_ISA {
 
-/// 32 elements of any such type but F8: scale * (code - 128), with a scale for each half.
-struct CodedRun {
-    uint8_t codes[32];
-    float scales[2];
-};
-
 /// `step` is the distance from block to block, in bytes.
-void unpack_runs(Type type, const uint8_t* from, size_t step, uint32_t blocks, CodedRun* runs);
-
 void decode_host_type(Type type, const uint8_t* from, size_t step, uint32_t blocks, float* out);
 
 /// Rounds to the nearest, ties to even, and saturates at 448.
 void encode_f8(const float* values, uint32_t count, uint8_t* to, size_t step);
+
+/// Four neighbouring elements of TQ1_0 are the leading digits of a word's bytes, once those are multiplied by a power.
+struct Digits {
+    uint32_t word;
+    uint16_t power;
+};
+
+NPU_INLINE Digits digits_of(uint32_t four) {
+    static constexpr uint16_t kPowers[] = {1, 3, 9, 27, 81};
+    if (four < 40) {
+        return {four % 8, kPowers[four / 8]};
+    }
+    return four < 60 ? Digits{8 + four % 4, kPowers[(four - 40) / 4]} : Digits{12, kPowers[four % 4]};
+}
 
 /// The magnitude that seven bits of E4M3 stand for, but for 0x7f, which is no number. Takes a word or a vector of them.
 template <class Reals, class Bits>

@@ -32,16 +32,24 @@ std::vector<Type> packed_types() {
     return types;
 }
 
-/// The kernels don't mind which points a codebook has. The frontend's tests and the hosts' use ggml's.
+/// The kernels don't mind which points a codebook has. The hosts' tests use ggml's.
 void make_up_codebooks() {
     std::mt19937 generator(1);
-    for (std::byte& element : std::as_writable_bytes(std::span(&codebooks, 1))) {
-        element = static_cast<std::byte>(129 + generator() % 62);
-    }
+    const auto fill = [&](std::span<uint32_t> points, uint32_t mask) {
+        std::ranges::generate(points, [&] { return static_cast<uint32_t>(generator()) & mask; });
+    };
+    fill(codebooks.iq1, 0x33333333);
+    fill(codebooks.iq2_xxs, 0x33333333);
+    fill(codebooks.iq2_xs, 0x33333333);
+    fill(codebooks.iq2_s, 0x33333333);
+    fill(codebooks.iq3_xxs, 0x07070707);
+    fill(codebooks.iq3_s, 0x07070707);
 }
 
 class TunedMatMul : public testing::TestWithParam<host::InstructionSet> {
 protected:
+    TunedMatMul() { make_up_codebooks(); }
+
     /// `build` adds steps, and the last one's result is compared. Returns the tuned device.
     static std::shared_ptr<Device> compare(const std::function<void(Workbench&)>& build, double tolerance,
                                            uint32_t crossover = 8) {
@@ -77,18 +85,6 @@ TEST_P(TunedMatMul, AgreesForEveryTypeAndTileWidth) {
             const auto device =
                 compare(product(type, {512, columns == 7 ? 96U : 150U}, {512, columns}), tolerance_for(type));
             EXPECT_GT(device->stats().bytes_packed, 0);
-        }
-    }
-}
-
-TEST_P(TunedMatMul, AgreesForTheTypesThatItReadsByRow) {
-    make_up_codebooks();
-    for (auto number = static_cast<uint32_t>(Type::IQ1_S); number < kTypeCount; ++number) {
-        const auto type = static_cast<Type>(number);
-        for (const uint32_t columns : {1, 7}) {
-            SCOPED_TRACE(testing::Message() << traits(type).name << " by " << columns);
-            const auto device = compare(product(type, {2816, 45}, {2816, columns}), kRoundedInput);
-            EXPECT_EQ(device->stats().bytes_packed == 0, !host::has_panels(type));
         }
     }
 }

@@ -13,9 +13,8 @@ namespace npu::host {
 inline constexpr Layout kPanels = 1;
 inline constexpr Layout kPairPanels = 2;
 
-/// The others are multiplied where they lie: a codebook's points are looked up one by one, and so are best read by row.
 NPU_INLINE constexpr bool has_panels(Type type) {
-    return is_real(type) && !needs_codebook(type) && type != Type::TQ1_0 && type != Type::F8_E4M3;
+    return is_real(type) && type != Type::F8_E4M3;
 }
 
 /// Each worker's private memory.

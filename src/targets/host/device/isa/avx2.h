@@ -27,6 +27,10 @@ NPU_INLINE Words widen_bytes(const void* from) {
     return bits_as<Words>(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(load<int64_t>(from))));
 }
 
+NPU_INLINE Words gather(const uint32_t* table, Words indices) {
+    return bits_as<Words>(_mm256_i32gather_epi32(reinterpret_cast<const int*>(table), bits_as<__m256i>(indices), 4));
+}
+
 /// Replaces each byte, which is below 16, with that entry of the table.
 NPU_INLINE Words look_up(const void* table, Words bytes) {
     return bits_as<Words>(

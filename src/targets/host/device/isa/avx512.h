@@ -51,6 +51,13 @@ NPU_INLINE Words widen_shorts(const void* from) {
     return __builtin_convertvector(load<Shorts>(from), Words);
 }
 
+NPU_INLINE Words gather(const uint32_t* table, Words indices) {
+    for (uint32_t i = 0; i < kLanes; ++i) {
+        indices[i] = table[indices[i]];
+    }
+    return indices;
+}
+
 template <class Vector>
 NPU_INLINE void pin(Vector& /*sum*/) {}
 
@@ -69,6 +76,10 @@ NPU_INLINE Shorts narrow_halves(Floats values) {
 
 NPU_INLINE Words widen_shorts(const void* from) {
     return bits_as<Words>(_mm512_maskz_cvtepu16_epi32(kAllLanes, load<__m256i>(from)));
+}
+
+NPU_INLINE Words gather(const uint32_t* table, Words indices) {
+    return bits_as<Words>(_mm512_mask_i32gather_epi32(__m512i{}, kAllLanes, bits_as<__m512i>(indices), table, 4));
 }
 
 /// Keeps a running sum in one register, where the compiler would copy it at each step.

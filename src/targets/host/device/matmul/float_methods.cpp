@@ -49,9 +49,6 @@ const Method& pair_method() {
 
 const Method& method_for(const Invocation& call) {
     const Tensor& weights = call.source[matmul_slot::kWeights];
-    if (!host::has_panels(weights.type) && weights.type != Type::F8_E4M3 && call.parameters().matmul.exact_input == 0) {
-        return integer_method(weights.type);
-    }
     if (!is_packed(call) || weights.type == Type::F32) {
         return kMethod<F32Elements>;
     }

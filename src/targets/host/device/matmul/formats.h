@@ -6,7 +6,6 @@
 #pragma once
 
 #include "kernels/formats/blocks.h"
-#include "kernels/formats/host_types.h"
 #include "targets/host/device/matmul/panels.h"
 
 namespace npu::kernels::inline NPU_ISA {
@@ -220,43 +219,6 @@ struct Format<Type::Q6_K> : BasicFormat<Type::Q6_K, 32, false, 2> {
     }
 };
 
-template <>
-struct Format<Type::TQ2_0> : BasicFormat<Type::TQ2_0, 1> {
-    NPU_INLINE static Words codes(Block in, uint32_t run, uint32_t step) { return in.two_bits(0, run, step); }
-};
-
-/// Moves four neighbouring fields of kBits to the bottoms of the four bytes.
-template <uint32_t kBits>
-NPU_INLINE Words spread_fields(Words fields) {
-    fields |= fields << (16 - 2 * kBits);
-    return (fields | fields << (8 - kBits)) & (0x01010101U * ((1U << kBits) - 1));
-}
-
-template <>
-struct Format<Type::Q1_0> : BasicFormat<Type::Q1_0, 1> {
-    NPU_INLINE static Words codes(Block in, uint32_t run, uint32_t step) {
-        return spread_fields<1>(in.field(4 * run + step / 2, step % 2 * 4, 4)) << 1;
-    }
-};
-
-template <>
-struct Format<Type::Q2_0> : BasicFormat<Type::Q2_0, 1> {
-    NPU_INLINE static Words codes(Block in, uint32_t run, uint32_t step) {
-        return spread_fields<2>(in.field(8 * run + step, 0, 8));
-    }
-};
-
-template <>
-struct Format<Type::NVFP4> : BasicFormat<Type::NVFP4, Format<Type::MXFP4>::kZero, false, 2> {
-    NPU_INLINE static Words codes(Block in, uint32_t run, uint32_t step) {
-        return look_up(Format<Type::MXFP4>::kCodes.codes,
-                       in.bytes(1 + 4 * run + step / 4 * 2 + step % 2, step / 2 % 2 * 4, 4));
-    }
-    NPU_INLINE static Floats scale(Block in, uint32_t run, uint32_t group) {
-        return nvfp4_scale<Floats>(in.field(2 * run + group, 0, 8));
-    }
-};
-
 /// A run that has been read once, for many columns: a byte a code, then the scales, then the bases.
 template <Form kOfForm>
 struct Expanded {
@@ -282,13 +244,5 @@ struct Expanded {
         return in.template get<Floats>(kSteps + kForm.groups + group);
     }
 };
-
-/// The CodedRuns of kStrip rows, transposed word by word.
-struct Transposed : Expanded<Form{2, kSignedZero != 0, false, kSignedCodes}> {
-    NPU_INLINE static Words codes(Block in, uint32_t /*run*/, uint32_t step) {
-        return in.get<Words>(step) ^ (0x01010101U * (128 - kSignedZero));
-    }
-};
-static_assert(Transposed::kBlockBytes == kStrip * sizeof(CodedRun));
 
 }  // namespace npu::kernels::inline NPU_ISA

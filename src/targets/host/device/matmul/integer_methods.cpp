@@ -1,5 +1,5 @@
 // The methods for quantised weights: one integer tile, over each format and over its expansion.
-#include "targets/host/device/matmul/formats.h"
+#include "targets/host/device/matmul/host_formats.h"
 #include "targets/host/device/matmul/methods.h"
 
 namespace npu::kernels::inline NPU_ISA {
@@ -120,9 +120,9 @@ void expand_to_floats(const uint8_t* panel, uint32_t depth, uint8_t* strip) {
 }
 
 /// Without an instruction for signed bytes, their products cost as much as those of 16 bits, and need scales too.
-template <class From>
+template <Type kType, class From = Format<kType>>
 constexpr Expander expander_for_shorts() {
-    if constexpr (From::kForm.codes == Codes::Signed) {
+    if constexpr (From::kForm.codes == Codes::Signed && !needs_codebook(kType)) {
         return expand_to_floats<From>;
     } else {
         return nullptr;
@@ -135,38 +135,13 @@ constexpr Method kMethod = {
     .streaming = StreamingKernels::from<IntegerTiles<From>>(),
     .expand = expand<From>,
     .expanded_run_bytes = Expanded<From::kForm>::kBlockBytes,
-    .expand_for_shorts = expander_for_shorts<From>(),
+    .expand_for_shorts = expander_for_shorts<kType>(),
     .expanded = StreamingKernels::from<IntegerTiles<Expanded<From::kForm>>>(),
     .groups = From::kForm.groups,
     .zero = From::kZero,
 };
 
-constexpr Method kRowMethod = {
-    .input = InputKind::Runs,
-    .expanded_run_bytes = Transposed::kBlockBytes,
-    .expanded = StreamingKernels::from<IntegerTiles<Transposed>>(),
-    .groups = Transposed::kForm.groups,
-    .zero = kSignedZero,
-};
-
 }  // namespace
-
-void expand_rows(const Tensor& weights, RowIndex at, uint32_t first, uint32_t depth, float* buffer, uint8_t* strip) {
-    constexpr uint32_t kPiece = 2 * kLargestBlock;  // so that the runs stay in the first-level cache
-    const uint32_t rows = lesser(kStrip, weights.shape[1] - at.i1);
-    __builtin_memset(buffer + size_t{rows} * kRowPitch, 0, size_t{kStrip - rows} * kRowPitch * sizeof(float));
-    for (uint32_t done = 0; done < depth; done += kPiece) {
-        const uint32_t count = lesser(kPiece, depth - done);
-        const uint8_t* from = weights.row(at).at(first + done);
-        for (size_t row = 0; row < rows; ++row, from += weights.stride[1]) {
-            Lookahead{from + kStrip * weights.stride[1]}.fetch<4>();
-            unpack_runs(weights.type, from, weights.stride[0], blocks_in(weights.type, count),
-                        reinterpret_cast<CodedRun*>(buffer + row * kRowPitch));
-        }
-        transpose_into_strip(buffer, count / kRun * sizeof(CodedRun) / sizeof(float),
-                             reinterpret_cast<float*>(strip + done / kRun * Transposed::kBlockBytes));
-    }
-}
 
 const Method& integer_method(Type type) {
     switch (type) {
@@ -182,12 +157,19 @@ const Method& integer_method(Type type) {
     case Type::IQ4_NL: return kMethod<Type::IQ4_NL>;
     case Type::IQ4_XS: return kMethod<Type::IQ4_XS>;
     case Type::MXFP4: return kMethod<Type::MXFP4>;
-    case Type::Q8_0: return kMethod<Type::Q8_0>;
+    case Type::IQ1_S: return kMethod<Type::IQ1_S>;
+    case Type::IQ1_M: return kMethod<Type::IQ1_M>;
+    case Type::IQ2_XXS: return kMethod<Type::IQ2_XXS>;
+    case Type::IQ2_XS: return kMethod<Type::IQ2_XS>;
+    case Type::IQ2_S: return kMethod<Type::IQ2_S>;
+    case Type::IQ3_XXS: return kMethod<Type::IQ3_XXS>;
+    case Type::IQ3_S: return kMethod<Type::IQ3_S>;
+    case Type::TQ1_0: return kMethod<Type::TQ1_0>;
     case Type::TQ2_0: return kMethod<Type::TQ2_0>;
     case Type::Q1_0: return kMethod<Type::Q1_0>;
     case Type::Q2_0: return kMethod<Type::Q2_0>;
     case Type::NVFP4: return kMethod<Type::NVFP4>;
-    default: return kRowMethod;
+    default: return kMethod<Type::Q8_0>;
     }
 }
 

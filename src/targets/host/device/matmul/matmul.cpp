@@ -160,10 +160,6 @@ private:
             method_.expand(panel_of(matrix, at) + panel_bytes(matrix.type, first), depth, to);
             return;
         }
-        if (kind_ == InputKind::Runs) {
-            expand_rows(matrix, at, first, depth, rows_, to);
-            return;
-        }
         for (size_t row = 0; row < kStrip; ++row, ++at.i1) {
             float* const out = rows_ + row * kRowPitch;
             if (at.i1 >= matrix.shape[1]) {
@@ -247,9 +243,8 @@ private:
             const uint32_t depth = lesser(stretch, length - first);
             const size_t strip_bytes =
                 kind_ == InputKind::ShortRuns ? sizeof(ShortStrip) : divide_up(depth, 32U) * method_.expanded_run_bytes;
-            Upcoming next = is_integer && is_packed(call_)
-                                ? upcoming(job, first + depth, stretch, divide_up(job.columns, tile))
-                                : Upcoming{};
+            Upcoming next =
+                is_integer ? upcoming(job, first + depth, stretch, divide_up(job.columns, tile)) : Upcoming{};
             for (uint32_t strip = 0; strip < matrices_ * job.strips(); ++strip) {
                 expand(job, strip, first, depth, strips_ + strip * strip_bytes);
             }

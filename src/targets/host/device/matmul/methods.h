@@ -63,18 +63,13 @@ NPU_INLINE bool is_packed(const Invocation& call) {
     return layout != kPlain && (!gate.present() || gate.layout == layout);
 }
 
-/// For a product that is not packed, `streaming` and `expand` don't apply. It gets the method of F32, unless its type
-/// has integer codes and no panels.
+/// A product that is not packed gets the method of F32, whose `streaming` and `expand` then don't apply.
 const Method& method_for(const Invocation& call);
 
 /// What the method reads, or ShortRuns if the product has columns enough for those.
 InputKind input_kind_for(const Invocation& call, const Method& method, const host::Tuning& tuning);
 
 const Method& integer_method(Type type);
-
-/// Does what `Method::expand` would, from a strip's rows as they lie, for a type with no panels. `buffer` holds kStrip
-/// rows of kRowPitch.
-void expand_rows(const Tensor& weights, RowIndex at, uint32_t first, uint32_t depth, float* buffer, uint8_t* strip);
 
 void quantise_runs(const float* values, uint32_t count, const Method& method, InputRun* runs);
 

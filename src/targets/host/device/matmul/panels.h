@@ -19,6 +19,7 @@ struct ShortFields {
 constexpr ShortFields short_fields(Type type) {
     switch (type) {
     case Type::F32:
+    case Type::IQ1_M:
     case Type::NVFP4: return {0, 2, false};
     case Type::MXFP4: return {1, 1, false};
     case Type::Q4_1:
@@ -28,6 +29,7 @@ constexpr ShortFields short_fields(Type type) {
     case Type::IQ4_XS: return {2, 2, false};
     case Type::Q2_K: return {2, 2, true};
     case Type::Q3_K:
+    case Type::TQ1_0:
     case Type::TQ2_0:
     case Type::Q6_K: return {1, 2, true};
     default: return {1, 2, false};
