@@ -93,6 +93,15 @@ SLICES = {
         {"MUL_MAT_FUSION": 86},
     ),
 }
+# Of the ops that only the CPU has.
+HOST_SLICES = {
+    "signals": (
+        "",
+        {"SIN": 9, "COS": 9, "PAD_REFLECT_1D": 7, "COL2IM_1D": 38, "CONV_TRANSPOSE_1D": 116},
+    ),
+    "gated-linear": ("", {"GATED_LINEAR_ATTN": 4}),
+    "outer-products": (r"^type_a=(f32|q4_0),type_b=f32,m=256,", {"OUT_PROD": 120}),
+}
 
 
 def passed_cases(plugin, *options, device="HOST0", isa="", settings=None, **limits):
@@ -113,7 +122,7 @@ def passed_cases(plugin, *options, device="HOST0", isa="", settings=None, **limi
 
 
 def assert_slice_passes(plugin, name, without=(), **where):
-    pattern, fewest = SLICES[name]
+    pattern, fewest = (SLICES | HOST_SLICES)[name]
     fewest = {op: count for op, count in fewest.items() if op not in without}
     passed, stats = passed_cases(plugin, "-o", ",".join(fewest), "-p", pattern, **where)
     assert {op: passed[op] for op in fewest if passed[op] < fewest[op]} == {}

@@ -2,19 +2,27 @@
 
 import pytest
 
-from op_cases import SLICES, assert_slice_passes, passed_cases
+from op_cases import HOST_SLICES, SLICES, assert_slice_passes, passed_cases
 
-FEWEST_IN_ALL = 13_500
+FEWEST_IN_ALL = 17_000
 
 
 # The last ones reach the portable kernels that the tuned ones replace.
 @pytest.mark.parametrize(
     ("name", "isa"),
-    [(name, "") for name in SLICES]
+    [(name, "") for name in SLICES | HOST_SLICES]
     + [(name, "portable") for name in ("matmul", "experts", "attention")],
 )
 def test_a_slice_passes(plugin, name, isa):
     assert_slice_passes(plugin, name, isa=isa)
+
+
+def test_every_type_is_read_as_ggml_reads_it(plugin):
+    """The codebooks come from the host, and a wrong point of one would show here."""
+    types = "iq1_s iq1_m iq2_xxs iq2_xs iq2_s iq3_xxs iq3_s tq1_0 tq2_0 q1_0 q2_0 nvfp4 f8_e4m3"
+    pattern = rf"^type=({types.replace(' ', '|')}),n=256,m=5,r=4,be1=7,be2=1,v=0"
+    passed, _ = passed_cases(plugin, "-o", "GET_ROWS", "-p", pattern)
+    assert passed["GET_ROWS"] >= len(types.split())
 
 
 @pytest.mark.slow

@@ -42,8 +42,10 @@ def test_every_architecture_agrees_with_the_cpu(plugin, program, loader, chosen)
     run = launch([program, "--seed", 1], plugin, settings, patience_seconds=3600)
     output = assert_no_failure(run)
 
-    # Some architectures have ops that we lack. The host keeps them, but a tensor split falls back.
     (device,) = run.devices
+    # A chip lacks some ops. The host keeps them, but a tensor split falls back.
+    if chosen == "HOST0":
+        assert (device.fallback_ops, device.refused_ops) == ({}, {})
     assert device.name == chosen.partition("@")[0]
     assert device.faults == 0
     assert set(device.fallback_ops).isdisjoint(device.ops)
@@ -71,7 +73,7 @@ def test_every_architecture_agrees_with_the_cpu_on_two_devices(plugin, program, 
     assert [device.name for device in run.devices] == split.names
     for device in run.devices:
         assert models_passed(output, device.name) == on_the_cpu
-        assert set(device.fallback_ops).isdisjoint(device.ops)
+        assert (device.fallback_ops, device.refused_ops) == ({}, {})
         assert device.ops.get("MUL_MAT", 0) >= len(on_the_cpu)
         assert device.ops.get("ALL_REDUCE", 0) >= len(in_the_split)
         assert device.faults == 0

@@ -102,17 +102,17 @@ TEST_F(Graphs, DeclineAnUnknownOpTypeParameterOrSource) {
     scaled->op_params[7] = 0;
     scaled->src[3] = x;
     EXPECT_FALSE(supports(scaled));
-    EXPECT_FALSE(supports(ggml_mul_mat(context(), ggml_new_tensor_1d(context(), GGML_TYPE_IQ2_XS, 256), x)));
-    EXPECT_FALSE(supports(ggml_cos(context(), x)));
-    EXPECT_THAT(stats().refused_ops.snapshot(), ElementsAre(Pair("COS", 1), Pair("MUL_MAT", 1), Pair("SCALE", 2)));
+    EXPECT_FALSE(supports(ggml_mul_mat(context(), ggml_new_tensor_1d(context(), GGML_TYPE_Q8_K, 256), x)));
+    EXPECT_FALSE(supports(ggml_acc(context(), x, x, 1024, 1024, 1024, 0)));
+    EXPECT_THAT(stats().refused_ops.snapshot(), ElementsAre(Pair("ACC", 1), Pair("MUL_MAT", 1), Pair("SCALE", 2)));
 }
 
 TEST_F(Graphs, FallBackForAnOpThatIsHandedOverUnasked) {
-    ggml_tensor* const mirrored = ggml_pad_reflect_1d(context(), ggml_scale(context(), tensor({1, 2, 3}), 2), 1, 0);
-    ggml_tensor* const result = ggml_scale(context(), mirrored, -1);
+    ggml_tensor* const doubled = ggml_scale(context(), tensor({1, 2, 3}), 2);
+    ggml_tensor* const result = ggml_scale(context(), ggml_acc(context(), doubled, tensor({10}), 4, 4, 4, 4), -1);
     ASSERT_EQ(compute(graph({result})), GGML_STATUS_SUCCESS);
-    EXPECT_THAT(values_of(result), ElementsAre(-4, -2, -4, -6));
-    EXPECT_THAT(stats().fallback_ops.snapshot(), ElementsAre(Pair("PAD_REFLECT_1D", 1)));
+    EXPECT_THAT(values_of(result), ElementsAre(-2, -14, -6));
+    EXPECT_THAT(stats().fallback_ops.snapshot(), ElementsAre(Pair("ACC", 1)));
     EXPECT_THAT(stats().ops.snapshot(), ElementsAre(Pair("SCALE", 2)));
 }
 
