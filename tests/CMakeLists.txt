@@ -17,7 +17,15 @@ add_library(npu-test-base INTERFACE)
 target_link_libraries(npu-test-base INTERFACE npu-test-support $<TARGET_OBJECTS:npu-test-support>)
 
 if(TARGET npu-host-avx512)
-  npu_host_kernels(emulated avx512 16 -mavx2 -mfma -mf16c -DNPU_EMULATED -Og)
+  # Instrumenting the unrolled kernels is slow, so of the two builds for AVX-512 only one that can run here gets it.
+  file(STRINGS /proc/cpuinfo has_avx512 REGEX avx512_bf16 LIMIT_COUNT 1)
+  if(NOT (GGML_NPU_SANITIZE AND has_avx512))
+    npu_host_kernels(emulated avx512 16 -mavx2 -mfma -mf16c -DNPU_EMULATED -Og)
+  endif()
+  file(STRINGS /proc/cpuinfo has_vnni REGEX avx512_vnni LIMIT_COUNT 1)
+  if(GGML_NPU_SANITIZE AND NOT has_vnni)
+    target_compile_options(npu-host-avx512 PRIVATE -fno-sanitize=all)
+  endif()
   foreach(isa avx2 avx512)
     add_test(NAME ${isa}-code-stays-in-its-namespace
       COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/unit/host/check_symbols.sh ${isa} $<TARGET_OBJECTS:npu-host-${isa}>
@@ -51,6 +59,7 @@ npu_test(host unit/host/attention_test.cpp unit/host/instruction_sets.cpp unit/h
 target_compile_definitions(test-host PRIVATE NPU_ISA=portable NPU_LANES=4)
 if(TARGET npu-host-emulated)
   target_link_libraries(test-host PRIVATE npu-host-emulated)
+  target_compile_definitions(test-host PRIVATE NPU_HAS_EMULATED)
 endif()
 
 if(NPU_SIMULATES_ET)

@@ -10,7 +10,7 @@ namespace npu::test {
 std::vector<host::InstructionSet> tuned_instruction_sets() {
     std::vector<host::InstructionSet> sets = host::usable_instruction_sets();
     sets.erase(sets.begin());
-#ifdef __x86_64__
+#ifdef NPU_HAS_EMULATED
     if (!sets.empty()) {
         sets.push_back({"avx512-emulated", &host::kernels_emulated, false});
         sets.push_back({"avx512-bf16-emulated", &host::kernels_emulated, true});
