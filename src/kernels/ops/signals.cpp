@@ -52,7 +52,8 @@ void sinusoid(Team& team, const Invocation& call) {
     for_each_span(team, call.destination, kChunk, [&](RowIndex at, uint32_t first, uint32_t count) {
         const float* const angles = read_floats(call.source[0].row(at), first, count, team.scratch);
         for (uint32_t i = 0; i < count; ++i) {
-            const Rotation rotation = rotation_by(angles[i]);
+            // The rotation's angle is in fixed point, which would leave a small sine few digits.
+            const Rotation rotation = magnitude(angles[i]) < 0x1p-12F ? Rotation{1, angles[i]} : rotation_by(angles[i]);
             team.scratch[i] = is_cosine ? rotation.cosine : rotation.sine;
         }
         write_floats(team.scratch, call.destination.row(at), first, count);

@@ -23,10 +23,14 @@ bool knows(const DeviceName& name) {
 }
 
 std::unique_ptr<Target> open(const DeviceName& name, const std::vector<DeviceName>& family, const Settings& settings) {
-    const auto part = std::ranges::count_if(family, [&](const DeviceName& other) { return other.index < name.index; });
-    return std::make_unique<HostTarget>(
-        name.text(), tuned_instruction_set(settings),
-        place(usable_nodes(settings), static_cast<uint32_t>(part), static_cast<uint32_t>(family.size())));
+    if (settings.devices.empty() && settings.host_nodes.empty() && family.size() > 1 && name.index == 0) {
+        report(
+            fmt::format("each of {} NUMA nodes is a device; GGML_NPU_DEVICES=HOST0 makes one of all", family.size()));
+    }
+    std::vector<uint32_t> opened(family.size());
+    std::ranges::transform(family, opened.begin(), &DeviceName::index);
+    return std::make_unique<HostTarget>(name.text(), tuned_instruction_set(settings),
+                                        place_device(usable_nodes(settings), opened, name.index));
 }
 
 std::vector<selftest::Stage> opening_stages() {

@@ -122,6 +122,21 @@ Placement place(const std::vector<Node>& nodes, uint32_t part, uint32_t parts) {
     return placement;
 }
 
+Placement place_device(const std::vector<Node>& nodes, std::vector<uint32_t> opened, uint32_t index) {
+    std::ranges::sort(opened);
+    const auto part = static_cast<uint32_t>(std::ranges::find(opened, index) - opened.begin());
+    const auto parts = static_cast<uint32_t>(opened.size());
+    if (opened.back() >= nodes.size() || (opened.back() == 0 && nodes.front().memory)) {
+        return place(nodes, part, parts);
+    }
+    std::vector<Node> theirs;
+    theirs.reserve(parts);
+    for (const uint32_t number : opened) {
+        theirs.push_back(nodes[number]);
+    }
+    return place(theirs, part, parts);
+}
+
 void prefer_node(uint32_t node, void* start, uint64_t bytes) {
     constexpr uint32_t kBits = 8 * sizeof(unsigned long);
     std::vector<unsigned long> mask(node / kBits + 2);

@@ -41,6 +41,10 @@ struct Placement {
 /// A node each if there are as many parts as nodes. Otherwise equal shares of the cores, node after node.
 Placement place(const std::vector<Node>& nodes, uint32_t part, uint32_t parts);
 
+/// For device `index` among the `opened` ones. Each gets the node of its number if all have one, but HOST0 alone has
+/// the whole machine unless the nodes are described.
+Placement place_device(const std::vector<Node>& nodes, std::vector<uint32_t> opened, uint32_t index);
+
 /// Keeps the calling thread on these cores, if the system allows.
 void confine_to(const std::vector<Core>& cores);
 

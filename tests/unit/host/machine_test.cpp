@@ -62,6 +62,17 @@ TEST_F(TwoSockets, OneDeviceAloneHasAllTheCoresAndMoreDevicesStayInsideTheNodes)
     EXPECT_EQ(host::place(nodes, 1, 3).node.memory, 0);
 }
 
+TEST_F(TwoSockets, ADevicesNumberPicksItsNodeButHost0AloneHasThemAll) {
+    std::vector<host::Node> nodes = host::read_nodes(folder.path, cores);
+    const host::Placement alone = host::place_device(nodes, {1}, 1);
+    EXPECT_THAT(alone.node.cores, ElementsAre(cores[1]));
+    EXPECT_EQ(alone.share, alone.of);
+    EXPECT_EQ(host::place_device(nodes, {1, 0}, 1).node.memory, 3);
+    EXPECT_EQ(host::place_device(nodes, {0}, 0).node.cores.size(), 3);
+    nodes[0].memory = nodes[1].memory = std::nullopt;  // as when described
+    EXPECT_EQ(host::place_device(nodes, {0}, 0).node.cores.size(), 2);
+}
+
 TEST_F(TwoSockets, CountAsOneIfTheProcessIsKeptToOneOrLinuxLeavesACoreOut) {
     EXPECT_EQ(host::read_nodes(folder.path, {cores[1]}).size(), 1);
     cores.push_back({3, 7});

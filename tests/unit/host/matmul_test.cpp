@@ -124,6 +124,19 @@ TEST_P(TunedMatMul, DoesNotOverflowIn16BitsWhenEveryProductIsTheLargest) {
     }
 }
 
+TEST_P(TunedMatMul, StaysAccurateIn16BitsBesideAnOutlier) {
+    compare(
+        [](Workbench& bench) {
+            product(Type::F16, {1024, 64}, {1024, 9})(bench);
+            std::vector<float> input = bench.read(1);
+            for (size_t i = 5; i < input.size(); i += 1024) {
+                input[i] = 1e4F;
+            }
+            bench.write(1, input);
+        },
+        512.0 / 12 / 16'383 / 16'383 * 2);  // the noise of a stretch's steps against the outlier, with room
+}
+
 TEST_P(TunedMatMul, ConvertsASharedInputAgainOnceItIsOverwritten) {
     for (const uint32_t columns : {1, 70}) {
         compare(

@@ -47,10 +47,14 @@ TEST(TuningFile, KeepsTheOtherEntriesWholeAndIsWhatADeviceRunsWith) {
     TuningFile file{std::string(kVersion1)};
     for (const uint32_t rows : {64, 192}) {
         set.tuning.job_rows = rows;
-        file.put(host::processor_model(), set);
+        set.tuning.crossover[static_cast<uint32_t>(Type::Q6_K)] = rows;
+        file.put(host::processor_model(), set, {Type::Q6_K});
     }
+    file.put("Ours", set_named("avx2"), {});
     file.write(settings.tuning_file);
-    EXPECT_THAT(read_file(settings.tuning_file), HasSubstr("from_a_later_release"));
+    EXPECT_THAT(read_file(settings.tuning_file), AllOf(HasSubstr("from_a_later_release"), HasSubstr("unknown"),
+                                                       HasSubstr(R"("q6_k": 192)"), testing::Not(HasSubstr("q4_0"))));
+    EXPECT_EQ(host::tuned_instruction_set(settings).tuning.crossover[static_cast<uint32_t>(Type::Q6_K)], 192);
     EXPECT_EQ(host::tuned_instruction_set(settings).tuning.job_rows, 192);
 }
 

@@ -120,7 +120,6 @@ int tune(const Arguments& arguments) {
     TuningFile file = TuningFile::read(path);
     const std::string processor = processor_model();
     set.tuning = file.tuning_for(processor, set);
-    file.put(processor, set);
     file.write(path);
 
     std::cout << fmt::format("Tuning the {} kernels on {}. Keep the machine idle.\n", set.name, processor)
@@ -133,7 +132,7 @@ int tune(const Arguments& arguments) {
         std::cout << fmt::format("{:7} crossover {}\n", traits(type).name, tuner.choose_crossover(type)) << std::flush;
     }
     file = TuningFile::read(path);  // another machine may have written it since
-    file.put(processor, set);
+    file.put(processor, set, types);
     file.write(path);
     std::cout << fmt::format("Wrote {}\n", path.string());
     return 0;

@@ -48,7 +48,9 @@ Tuning apply(const Json& entry, Tuning tuning) {
     }
     tuning.adds_first = adds_first.get<bool>();
     for (uint32_t type = 0; type < kTypeCount; ++type) {
+        // As ggml spells it, or in lower case.
         read_number(crossovers, kTypeTraits[type].name, 1, kMaxExtent, tuning.crossover[type]);
+        read_number(crossovers, to_lower(kTypeTraits[type].name).c_str(), 1, kMaxExtent, tuning.crossover[type]);
     }
     return tuning;
 }
@@ -66,6 +68,10 @@ Json parse(const std::string& text) {
     } catch (const Json::out_of_range&) {
         throw Error("it has a number that is too large");
     }
+}
+
+std::string text_of(const Json& whole) {
+    return whole.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
 bool is_for(const Json& entry, std::string_view processor, const InstructionSet& set) {
@@ -126,22 +132,20 @@ Tuning TuningFile::tuning_for(std::string_view processor, const InstructionSet& 
     return set.tuning;
 }
 
-void TuningFile::put(std::string_view processor, const InstructionSet& set) {
-    Json ours = {{"processor", processor},
-                 {"instruction_set", set.name},
-                 {"job_rows", set.tuning.job_rows},
-                 {"integer_depth", set.tuning.integer_depth},
-                 {"adds_first", set.tuning.adds_first}};
-    for (uint32_t type = 0; type < kTypeCount; ++type) {
-        if (has_panels(static_cast<Type>(type))) {
-            ours["crossovers"][kTypeTraits[type].name] = set.tuning.crossover[type];
-        }
-    }
+void TuningFile::put(std::string_view processor, const InstructionSet& set, const std::vector<Type>& measured) {
     Json whole = parse(text_);
     auto& entries = whole.at("entries").get_ref<Json::array_t&>();
-    std::erase_if(entries, [&](const Json& entry) { return is_for(entry, processor, set); });
-    entries.push_back(ours);
-    text_ = whole.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+    auto ours = std::ranges::find_if(entries, [&](const Json& entry) { return is_for(entry, processor, set); });
+    if (ours == entries.end()) {
+        ours = entries.insert(ours, Json{{"processor", processor}, {"instruction_set", set.name}});
+    }
+    (*ours)["job_rows"] = set.tuning.job_rows;
+    (*ours)["integer_depth"] = set.tuning.integer_depth;
+    (*ours)["adds_first"] = set.tuning.adds_first;
+    for (const Type type : measured) {
+        (*ours)["crossovers"][to_lower(traits(type).name)] = set.tuning.crossover[static_cast<uint32_t>(type)];
+    }
+    text_ = text_of(whole);
 }
 
 void TuningFile::write(const fs::path& path) const {
@@ -150,7 +154,7 @@ void TuningFile::write(const fs::path& path) const {
     fs::create_directories(target.parent_path(), error);
     const std::string unfinished = fmt::format("{}.{}.partial", target.string(), getpid());
     std::ofstream file(unfinished, std::ios::binary);
-    file << text_;
+    file << (trim(text_).empty() ? text_of(parse(text_)) : text_);
     file.close();
     if (!file || std::rename(unfinished.c_str(), target.c_str()) != 0) {
         const std::string cause = last_system_error();

@@ -26,13 +26,11 @@ public:
     /// `set.tuning`, with whatever its entry says.
     [[nodiscard]] Tuning tuning_for(std::string_view processor, const InstructionSet& set) const;
 
-    /// Replaces that one entry.
-    void put(std::string_view processor, const InstructionSet& set);
+    /// Sets that one entry's tile sizes, and its crossovers for the `measured` types.
+    void put(std::string_view processor, const InstructionSet& set, const std::vector<Type>& measured);
 
     /// The file is replaced whole or not at all.
     void write(const std::filesystem::path& path) const;
-
-    [[nodiscard]] const std::string& text() const { return text_; }
 
 private:
     std::string text_;

@@ -1,8 +1,9 @@
 // Products of 16-bit integers, which x86 multiplies at up to three times the rate of floats.
 //
 // Both operands get a scale for each stretch of their depth, which brings the stretch's length, as a vector, to just
-// under the root of 2^31. So no sum of products overflows, and the inner loop has no scale in it. The rounding costs
-// 4e-8 of the result's energy, as much as rounding the input to F16 does.
+// under the root of 2^31. So no sum of products overflows, and the inner loop has no scale in it. For evenly sized
+// values the rounding costs 4e-8 of the result's energy, as much as rounding the input to F16 does. Beside an outlier,
+// a value is within 1/32,000 of that.
 #pragma once
 
 #include "targets/host/device/matmul/methods.h"
