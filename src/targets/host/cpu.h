@@ -10,13 +10,13 @@
 
 namespace npu::host {
 
-Tuning default_tuning();
+Tuning default_tuning(bool has_avx512);
 
 struct InstructionSet {
     std::string_view name;
     const Kernels* kernels;
     bool has_bf16;
-    Tuning tuning = default_tuning();
+    Tuning tuning = default_tuning(name.starts_with("avx512"));
 };
 
 /// Those that this CPU can run, the best last.

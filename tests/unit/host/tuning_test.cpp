@@ -84,7 +84,7 @@ TEST(TuningFile, ThatIsBadOrMissingIsReportedAndLeavesTheDefaults) {
         Settings settings;
         settings.tuning_file = folder.path / name;
         testing::internal::CaptureStderr();
-        EXPECT_EQ(host::tuned_instruction_set(settings).tuning.job_rows, host::default_tuning().job_rows);
+        EXPECT_EQ(host::tuned_instruction_set(settings).tuning.job_rows, host::Tuning{}.job_rows);
         EXPECT_THAT(testing::internal::GetCapturedStderr(),
                     AllOf(HasSubstr(settings.tuning_file), HasSubstr("default tuning")));
     }

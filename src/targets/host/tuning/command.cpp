@@ -17,6 +17,9 @@ constexpr uint32_t kWidth = 2048;
 /// A smaller gain may be noise, and does not replace a default.
 constexpr double kLeastGain = 1.02;
 
+/// Streaming does not catch up again once it is this far behind.
+constexpr double kDecisiveLoss = 0.3;
+
 class Tuner {
 public:
     Tuner(const Settings& settings, InstructionSet& set, uint32_t rounds)
@@ -53,6 +56,8 @@ public:
             if (loss < least_loss) {
                 least_loss = loss;
                 crossover = i + 1 < kColumns.size() ? kColumns.at(i + 1) : 2 * kColumns.back();
+            } else if (loss > least_loss + kDecisiveLoss) {
+                break;
             }
         }
         return crossover;
@@ -107,7 +112,7 @@ int tune(const Arguments& arguments) {
     Settings settings = settings_from_environment();
     settings.tuning_file = arguments.text("--file", settings.tuning_file);
     const std::vector<Type> types = chosen_types(arguments);
-    const uint32_t rounds = arguments.number("--rounds", 5, 1, 100);
+    const uint32_t rounds = arguments.number("--rounds", 3, 1, 100);
     const std::filesystem::path path = TuningFile::path_for(settings);
     if (path.empty()) {
         throw UsageError("there is no file to write, as GGML_NPU_TUNING is off or HOME is unset; name one with --file");
@@ -145,7 +150,7 @@ Subcommand describe() {
             {
                 {Kind::Option, "--file", "Where to store them. By default, GGML_NPU_TUNING", "FILE"},
                 {Kind::Option, "--types", "Find the crossovers of only these types, such as q4_k,q6_k", "LIST"},
-                {Kind::Option, "--rounds", "How often to time each choice. By default, 5", "N"},
+                {Kind::Option, "--rounds", "How often to time each choice. By default, 3", "N"},
             },
             tune};
 }

@@ -1,25 +1,29 @@
-// What `npu-sweep` found on a Zen 3 with AVX2. No other processor has been measured.
+// What was measured on a Zen 3 with AVX2, and on a Zen 5 with AVX-512. The types that were timed only on the Zen 5 have
+// its crossovers on both.
 #include <algorithm>
 
 #include "targets/host/cpu.h"
 
 namespace npu::host {
 
-Tuning default_tuning() {
+Tuning default_tuning(bool has_avx512) {
     Tuning tuning = {};
-    const auto set = [&](uint32_t crossover, std::initializer_list<Type> types) {
+    const auto set = [&](uint32_t with_avx2, uint32_t with_avx512, std::initializer_list<Type> types) {
         for (const Type type : types) {
-            tuning.crossover[static_cast<uint32_t>(type)] = crossover;
+            tuning.crossover[static_cast<uint32_t>(type)] = has_avx512 ? with_avx512 : with_avx2;
         }
     };
-    std::ranges::fill(tuning.crossover, 16);
-    set(8, {Type::Q3_K, Type::Q5_K, Type::Q6_K});
-    set(16, {Type::Q5_0, Type::Q5_1, Type::Q4_K, Type::MXFP4});
-    set(24, {Type::F16, Type::Q2_K});
-    set(32, {Type::Q4_0, Type::IQ4_XS});
-    set(48, {Type::BF16, Type::Q4_1});
-    set(64, {Type::IQ4_NL});
-    set(96, {Type::F32, Type::Q8_0});
+    std::ranges::fill(tuning.crossover, 8);
+    set(8, 16, {Type::Q3_K, Type::Q5_K, Type::Q6_K});
+    set(16, 48, {Type::Q5_0, Type::Q5_1, Type::Q4_K, Type::MXFP4});
+    set(24, 12, {Type::Q2_K});
+    set(24, 24, {Type::TQ2_0, Type::Q1_0, Type::Q2_0, Type::NVFP4});
+    set(24, 48, {Type::F16});
+    set(32, 48, {Type::IQ4_XS});
+    set(32, 128, {Type::Q4_0});
+    set(48, 256, {Type::BF16, Type::Q4_1});
+    set(64, 64, {Type::IQ4_NL});
+    set(96, 256, {Type::F32, Type::Q8_0});
 #ifdef __x86_64__
     tuning.adds_first = __builtin_cpu_is("amd");
 #endif

@@ -98,6 +98,7 @@ Visibility KeyTile::look(const uint16_t* const* masks, uint32_t count) {
     for (uint32_t i = 0; i < count; ++i) {
         if (i == 0 || masks[i] != masks[i - 1]) {
             const uint16_t* const mask = masks[i] != nullptr ? masks[i] + first_ : kNoMask;
+            Lookahead{reinterpret_cast<const uint8_t*>(mask + kTileKeys)}.fetch<kTileKeys * 2 / kLineBytes + 1>();
             count_ == kTileKeys ? scan(mask, seen_, kTileKeys) : scan(mask, seen_, count_);
         }
     }
@@ -130,6 +131,7 @@ void KeyTile::load() {
             const size_t bytes = blocks_in(row.type, tensor.shape[0]) * size_t{traits(row.type).bytes};
             for (size_t line = 0; line < bytes; line += kLineBytes) {
                 __builtin_prefetch(row.data + kKeysAhead * tensor.stride[1] + line);
+                __builtin_prefetch(row.data + kTileKeys * tensor.stride[1] + line, 0, 2);
             }
             load_row(row, 0, tensor.shape[0], out);
         };

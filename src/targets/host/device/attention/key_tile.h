@@ -105,7 +105,7 @@ NPU_INLINE Floats add_mask(Floats logits, Floats mask, Floats slope) {
 inline constexpr float kNoLogit = -0x1p127F;
 
 /// For many queries, which lie across the lanes.
-inline constexpr uint32_t kMostWideQueries = 128;
+inline constexpr uint32_t kMostWideQueries = 256;
 void attend_wide(Team& team, const QuerySet& queries, uint32_t first, uint32_t count);
 
 /// For few queries, whose elements lie across the lanes.

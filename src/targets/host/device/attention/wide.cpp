@@ -19,6 +19,10 @@ struct QueryStrip {
     float* sums;     // likewise
 };
 
+// The queries and their sums, the tile's keys and values, and the three smaller arrays.
+static_assert(sizeof(float) * (2 * kMostWideQueries * kLongestRow + (2 * kTileKeys + 3 * kStrip) * kRowPitch) <
+              host::kScratchBytes - host::kKeptBytes);
+
 class WideAttention {
 public:
     WideAttention(Team& team, const QuerySet& set)
