@@ -10,6 +10,6 @@ list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set_property(GLOBAL PROPERTY NPU_KERNEL_SOURCES ${sources})
 
 # Only the CPU's builds have these, and define NPU_ON_HOST.
-set(sources formats/host_types.cpp ops/outer_product.cpp ops/signals.cpp)
+set(sources host_only/host_types.cpp host_only/outer_product.cpp host_only/signals.cpp)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set_property(GLOBAL PROPERTY NPU_HOST_KERNEL_SOURCES ${sources})

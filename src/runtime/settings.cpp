@@ -148,8 +148,8 @@ bool set_tenstorrent_harvested(Settings& settings, std::string_view value) {
 constexpr std::string_view kHexagonDevices = "0 to 16, or different names such as HTP0:0, with commas between";
 
 constexpr auto kDeclarations = std::to_array<SettingDeclaration>({
-    {"GGML_NPU_DEVICES", "device names, with commas between, or @sim", "every NPU found, else a HOST for each NUMA node",
-     "The devices that hosts see.", set_text<&Settings::devices>},
+    {"GGML_NPU_DEVICES", "device names, with commas between, or @sim",
+     "every NPU found, else a HOST for each NUMA node", "The devices that hosts see.", set_text<&Settings::devices>},
     {"GGML_NPU_STATS", "a file", "none", "Writes what ran where at exit, as JSON.", set_text<&Settings::stats_file>},
     {"GGML_NPU_TRACE", "a file", "none", "Writes a timeline that Perfetto opens.", set_text<&Settings::trace_file>},
     {"GGML_NPU_SYNC", "0, 1", "0", "Waits for each graph, so that a fault fails the graph that caused it.",

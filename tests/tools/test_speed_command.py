@@ -214,7 +214,7 @@ def test_a_build_without_the_peak_program_is_named(bench, tmp_path, capsys):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--cases", "prefill,train"], "'train' is not one of prefill, decode, whisper"),
+        (["--cases", "prefill,train"], "'train' is not one of prefill, decode, depth"),
         (["--types", ""], "is not one of q4_0, q8_0, q4_k_m, f16"),
         (["--rounds", "0"], "from 1 up"),
         (["--threads", "two"], "from 1 up"),

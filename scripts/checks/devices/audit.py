@@ -38,7 +38,8 @@ class Audit:
 
 def audit(chip: Chip, source_folder: Path) -> Audit:
     """Takes every .cpp under kernels/ and in the chip's own folder as one device program."""
-    sources = sorted((source_folder / "kernels").rglob("*.cpp"))
+    kernels = (source_folder / "kernels").rglob("*.cpp")
+    sources = sorted(source for source in kernels if source.parent.name != "host_only")
     if not sources:
         return Audit([f"{source_folder / 'kernels'} has no source"], [])
     own_sources = sorted((source_folder / chip.own_folder).rglob("*.cpp"))
