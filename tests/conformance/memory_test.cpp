@@ -55,7 +55,9 @@ TEST_P(Conformance, EveryOpAgreesWithThePortableKernels) {
             }
             EXPECT_LT(normalised_error(results[0], results[1]), tolerance) << "op " << op << ", variant " << variant;
         }
-        if (GetParam().ops == Ops::All) {
+        if (is_host_only(static_cast<Op>(op)) && device->runs_on() != "cpu") {
+            EXPECT_EQ(supported, 0) << "op " << op;
+        } else if (GetParam().ops == Ops::All) {
             EXPECT_EQ(supported, kVariants) << "op " << op;
         } else if (is_required(GetParam().ops, static_cast<Op>(op))) {
             EXPECT_GT(supported, 0) << "op " << op;
