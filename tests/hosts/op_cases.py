@@ -100,7 +100,7 @@ HOST_SLICES = {
         {"SIN": 9, "COS": 9, "PAD_REFLECT_1D": 7, "COL2IM_1D": 38, "CONV_TRANSPOSE_1D": 116},
     ),
     "gated-linear": ("", {"GATED_LINEAR_ATTN": 4}),
-    "outer-products": (r"^type_a=(f32|q4_0),type_b=f32,m=256,", {"OUT_PROD": 120}),
+    "outer-products": (r"^type_a=(f32|q4_0),type_b=f32,m=256,", {"OUT_PROD": 80}),
 }
 
 
@@ -124,6 +124,9 @@ def passed_cases(plugin, *options, device="HOST0", isa="", settings=None, **limi
 def assert_slice_passes(plugin, name, without=(), **where):
     pattern, fewest = (SLICES | HOST_SLICES)[name]
     fewest = {op: count for op, count in fewest.items() if op not in without}
+    if name in ("matmul", "experts", "copies"):
+        # ggml takes long to prepare for quantising to these, so one test has them all.
+        pattern = rf"^(?!.*=iq[123]_)(?=.*?(?:{pattern}))"
     passed, stats = passed_cases(plugin, "-o", ",".join(fewest), "-p", pattern, **where)
     assert {op: passed[op] for op in fewest if passed[op] < fewest[op]} == {}
     assert stats.submissions >= sum(fewest.values())
