@@ -75,6 +75,16 @@ struct SumRegisters {
             store(sums.first + i / 2 * sums.pitch + i % 2 * kLanes, of[i / 2][i % 2]);
         }
     }
+
+    /// In place of `start` and `finish`, for sums that began at zero and lack a factor of their column's.
+    template <class Factor>
+    NPU_INLINE void finish_scaled(const Sums& sums, Factor factor) const {
+#pragma GCC unroll 24
+        for (size_t i = 0; i < size_t{2} * kColumns; ++i) {
+            float* const to = sums.first + i / 2 * sums.pitch + i % 2 * kLanes;
+            store(to, (sums.accumulate ? load<Floats>(to) : Floats{}) + of[i / 2][i % 2] * factor(i / 2));
+        }
+    }
 };
 
 /// sums[column][row] += strip[k][row] * input(column, k), over `depth` values of k, which are `step` bytes apart.

@@ -68,7 +68,8 @@ Columns::Columns(Team& team, const Invocation& call, const Method& method, Input
     const View& view = worker.image->views[call.command->source[kInput]];
     const bool has_experts = call.source[kExperts].present();
     const uint64_t bytes = row_bytes_ * input.rows();
-    const uint32_t form = static_cast<uint32_t>(kind) | method.groups << 8 | method.zero << 16;
+    const uint32_t form =
+        static_cast<uint32_t>(kind) | method.groups << 8 | method.zero << 16 | (method.shares_scale ? 1U << 24 : 0);
     if (bytes != 0 && !has_experts && !overwrites_input(call) && worker.staged.view != nullptr &&
         worker.staged.form == form && __builtin_memcmp(worker.staged.view, &view, sizeof(view)) == 0) {
         staged_ = worker.staged.data;
@@ -163,13 +164,10 @@ Group Columns::group(uint32_t index) const {
     return {{0, expert, 0}, ends_[expert] - start, rows_ + start, expert == weights.shape[2]};
 }
 
-RowIndex Columns::place(const Group& group, uint32_t column) const {
+RowIndex Columns::place_among_matrices(const Group& group, uint32_t column) const {
     const Tensor& out = call_.destination;
     if (group.listed != nullptr) {
         return out.row_index(group.listed[column]);
-    }
-    if (group.columns == out.shape[1]) {
-        return {column, group.matrix.i2, group.matrix.i3};
     }
     const uint32_t repeats2 = out.shape[2] / call_.source[kWeights].shape[2];
     const uint32_t repeats3 = out.shape[3] / call_.source[kWeights].shape[3];

@@ -29,12 +29,18 @@ public:
 
     [[nodiscard]] uint32_t groups() const { return groups_; }
     [[nodiscard]] Group group(uint32_t index) const;
-    [[nodiscard]] RowIndex place(const Group& group, uint32_t column) const;
+    [[nodiscard]] NPU_INLINE RowIndex place(const Group& group, uint32_t column) const {
+        if (group.listed == nullptr && group.columns == call_.destination.shape[1]) {
+            return {column, group.matrix.i2, group.matrix.i3};
+        }
+        return place_among_matrices(group, column);
+    }
 
     /// Dense where the method streams. If the method's input is not floats, only the address counts.
     [[nodiscard]] Row input(RowIndex place) const;
 
 private:
+    [[nodiscard]] RowIndex place_among_matrices(const Group& group, uint32_t column) const;
     void sort_by_expert(Team& team, Arena& shared);
     void stage(Range pieces, const Method& method, InputKind kind, float* buffer) const;
 

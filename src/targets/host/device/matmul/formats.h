@@ -19,6 +19,7 @@ struct Form {
     bool has_zero;
     bool has_base;
     Codes codes;
+    bool shares_scale;  // the input has one for each kLargestBlock elements, as in ggml for these types
 };
 
 /// One vector of rows, of one block of a panel.
@@ -58,7 +59,8 @@ template <Type kOfType, uint32_t kZeroCode, bool kHasBase = false, uint32_t kGro
 struct BasicFormat {
     using Block = Fields<kOfType>;
     static constexpr uint32_t kZero = kZeroCode;
-    static constexpr Form kForm = {kGroups, kZeroCode != 0, kHasBase, kCodes};
+    static constexpr Form kForm = {kGroups, kZeroCode != 0, kHasBase, kCodes,
+                                   kOfType >= Type::Q2_K&& kOfType <= Type::Q6_K};
     static constexpr uint32_t kRuns = traits(kOfType).elements / kRun;
     static constexpr size_t kBlockBytes = size_t{traits(kOfType).bytes} * kStrip;
     static constexpr bool kStreams = true;

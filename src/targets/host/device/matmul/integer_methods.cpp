@@ -40,7 +40,7 @@ NPU_INLINE void add_group(const uint8_t* block, uint32_t run, uint32_t group, Ru
     for (uint32_t i = 0; i < 2 * kColumns; ++i) {
         const InputRun& input = runs(i / 2);
         Floats& total = totals.of[i / 2][i % 2];
-        total += Dot::total(sums[i / 2][i % 2]) * (scales[i % 2] * input.scale);
+        total += Dot::total(sums[i / 2][i % 2]) * (kForm.shares_scale ? scales[i % 2] : scales[i % 2] * input.scale);
         if constexpr (kForm.has_base) {
             total += From::base(rows[i % 2], run, group) * input.sum[group];
         }
@@ -58,21 +58,43 @@ struct IntegerTiles {
                          Lookahead ahead) {
         const InputRun* input[kColumns];
         __builtin_memcpy(static_cast<void*>(input), static_cast<const void*>(columns), sizeof(input));
-        SumRegisters<kColumns> totals;
-        totals.start(sums);
         ahead.spread(depth / kRun);
-        for (size_t first = 0; first < depth / kRun; first += From::kRuns, strip += From::kBlockBytes) {
+        SumRegisters<kColumns> totals;
+        const auto add_runs = [&](size_t begin, size_t end) __attribute__((always_inline)) {
+            for (size_t first = begin; first < end; first += From::kRuns, strip += From::kBlockBytes) {
 #pragma GCC unroll 1
-            for (uint32_t run = 0; run < From::kRuns; ++run) {
-                ahead.fetch<kLines, From::kStreams>();
-                const auto runs = [&](uint32_t column) -> const InputRun& { return input[column][first + run]; };
-                add_group<From>(strip, run, 0, runs, totals);
-                if constexpr (From::kForm.groups == 2) {
-                    add_group<From>(strip, run, 1, runs, totals);
+                for (uint32_t run = 0; run < From::kRuns; ++run) {
+                    ahead.fetch<kLines, From::kStreams>();
+                    prefetch_columns(columns, first);
+                    const auto runs = [&](uint32_t column) -> const InputRun& { return input[column][first + run]; };
+                    add_group<From>(strip, run, 0, runs, totals);
+                    if constexpr (From::kForm.groups == 2) {
+                        add_group<From>(strip, run, 1, runs, totals);
+                    }
                 }
             }
+        };
+        if constexpr (From::kForm.shares_scale) {
+            Sums so_far = sums;
+            for (size_t first = 0; first < depth / kRun; first += kLargestBlock / kRun, so_far.accumulate = true) {
+                totals = {};
+                add_runs(first, first + kLargestBlock / kRun);
+                totals.finish_scaled(so_far, [&](size_t column) { return input[column][first].scale; });
+            }
+        } else {
+            totals.start(sums);
+            add_runs(0, depth / kRun);
+            totals.finish(sums);
         }
-        totals.finish(sums);
+    }
+
+    NPU_INLINE static void prefetch_columns(const uint8_t* const* columns, size_t run) {
+        if constexpr (!From::kStreams) {
+#pragma GCC unroll 2
+            for (uint32_t i = 0; i < kColumnsAhead; ++i) {
+                __builtin_prefetch(columns[kIntegerColumns + i] + run * sizeof(InputRun), 0, 2);
+            }
+        }
     }
 };
 
@@ -139,6 +161,7 @@ constexpr Method kMethod = {
     .expanded = StreamingKernels::from<IntegerTiles<Expanded<From::kForm>>>(),
     .groups = From::kForm.groups,
     .zero = From::kZero,
+    .shares_scale = From::kForm.shares_scale,
 };
 
 }  // namespace

@@ -112,14 +112,18 @@ private:
 
     /// A job has only a few lines of each column, which no prefetcher of the processor's would foresee.
     void prefetch_results(const Job& job, uint32_t first, uint32_t count) const {
-        const Tensor& residual = call_.source[kResidual];
+        const auto prefetch = [&](Row row) __attribute__((always_inline)) {
+            for (size_t i = job.first_row; i < job.first_row + job.rows; i += kLineFloats) {
+                __builtin_prefetch(row.data + i * row.step, 0, 2);
+            }
+        };
         for (uint32_t column = first; column < first + count; ++column) {
             const RowIndex at = columns_.place(job.group, job.first_column + column);
-            const Row out = call_.destination.row(at);
-            const Row added = residual.present() ? residual.repeated_row(at) : out;
-            for (size_t row = job.first_row; row < job.first_row + job.rows; row += kLineFloats) {
-                __builtin_prefetch(out.data + row * out.step, 1, 2);
-                __builtin_prefetch(added.data + row * added.step, 0, 2);
+            prefetch(call_.destination.row(at));
+            for (uint32_t slot = kBias; slot <= kResidual; ++slot) {
+                if (call_.source[slot].present()) {
+                    prefetch(call_.source[slot].repeated_row(at));
+                }
             }
         }
     }
@@ -200,14 +204,25 @@ private:
     }
 
     void multiply_integers(const Job& job, Pass pass, uint32_t tile, Upcoming& next) {
-        const uint8_t* inputs[greater(kIntegerColumns, kShortColumns)];
+        const auto input = [&](uint32_t column) {
+            return input_of(job, lesser(column, job.columns - 1)).data + staged_bytes(kind_, pass.first);
+        };
+        const uint8_t* inputs[greater(kIntegerColumns + kColumnsAhead, kShortColumns)];
         for (uint32_t i = 0; i < tile; ++i) {
-            // A short tile repeats its last column.
-            inputs[i] = input_of(job, pass.column + lesser(i, pass.columns - 1)).data + staged_bytes(kind_, pass.first);
+            inputs[i] = input(pass.column + i);  // a short tile repeats its last column
         }
         const TileKernel kernel =
             kind_ == InputKind::Runs ? method_.expanded.of[pass.columns - 1] : short_tile(tuning_.adds_first);
         for (uint32_t strip = 0; strip < matrices_ * job.strips(); ++strip, pass.sums.first += kStrip) {
+            // All the input is more than the second-level cache holds, so the next tile's comes a few columns a strip.
+            for (uint32_t i = 0; i < kColumnsAhead; ++i) {
+                const uint32_t ahead = strip * kColumnsAhead + i;
+                if (kind_ == InputKind::Runs) {
+                    inputs[kIntegerColumns + i] = ahead < tile ? input(pass.column + tile + ahead) : inputs[0];
+                } else if (ahead < tile) {
+                    Lookahead{input(pass.column + tile + ahead)}.fetch<sizeof(ShortRun) / kLineBytes>();
+                }
+            }
             kernel(strips_ + strip * pass.strip_bytes, pass.depth, inputs, pass.sums, {next.starts[strip], next.share});
             next.starts[strip] += next.share;
         }

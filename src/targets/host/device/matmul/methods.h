@@ -9,6 +9,9 @@ namespace npu::kernels::inline NPU_ISA {
 /// The most columns that a tile takes straight from a panel.
 inline constexpr uint32_t kStreamingColumns = kIntegerColumns;
 
+/// A tile over expanded runs finds so many more columns after the first kIntegerColumns, and only prefetches them.
+inline constexpr uint32_t kColumnsAhead = 2;
+
 /// Multiplies a strip by as many staged columns as the kernel is for.
 using TileKernel = void (*)(const uint8_t* strip, uint32_t depth, const uint8_t* const* columns, const Sums& sums,
                             Lookahead ahead);
@@ -18,7 +21,7 @@ struct InputRun {
     int8_t codes[32];
     float scale;
     uint32_t start[2];  // of each group's integer sum
-    float sum[2];       // of each group's values
+    float sum[2];       // of each group's values, or of its codes where runs share a scale
 };
 
 enum class InputKind : uint8_t { Floats, Bf16, Runs, ShortRuns };
@@ -54,6 +57,7 @@ struct Method {
     StreamingKernels expanded = {};
     uint32_t groups = 0;
     uint32_t zero = 0;
+    bool shares_scale = false;
 };
 
 /// Whether a product's weights, and its gate if it has one, are in panels.

@@ -1,16 +1,20 @@
-// Rounds an input to bytes, with a scale for each 32. A run is a 256-bit vector of bytes on every instruction set.
+// Rounds an input to bytes, with a scale for each 32 or 256. A run is a 256-bit vector of bytes on every instruction
+// set.
 #include "targets/host/device/matmul/methods.h"
 
 namespace npu::kernels::inline NPU_ISA {
 namespace {
 
 /// Compared as integers, so that a NaN wins and reaches the result through the scale.
-float greatest_magnitude(const float* values) {
+float greatest_magnitude(const float* values, size_t count) {
     const auto magnitudes = [&](size_t i) {
-        return _mm256_and_si256(load<__m256i>(values + 8 * i), _mm256_set1_epi32(0x7fffffff));
+        return _mm256_and_si256(load<__m256i>(values + i), _mm256_set1_epi32(0x7fffffff));
     };
-    const __m256i eight = _mm256_max_epi32(_mm256_max_epi32(magnitudes(0), magnitudes(1)),
-                                           _mm256_max_epi32(magnitudes(2), magnitudes(3)));
+    __m256i eight = {};
+    for (size_t i = 0; i < count; i += 32) {
+        eight = _mm256_max_epi32(eight, _mm256_max_epi32(_mm256_max_epi32(magnitudes(i), magnitudes(i + 8)),
+                                                         _mm256_max_epi32(magnitudes(i + 16), magnitudes(i + 24))));
+    }
     __m128i four = _mm_max_epi32(_mm256_castsi256_si128(eight), _mm256_extracti128_si256(eight, 1));
     four = _mm_max_epi32(four, _mm_shuffle_epi32(four, 0x4e));
     return _mm_cvtss_f32(_mm_castsi128_ps(_mm_max_epi32(four, _mm_shuffle_epi32(four, 0xb1))));
@@ -23,9 +27,8 @@ __m256i round_to_bytes(const float* values, float factor) {
     return _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));  // packing works by halves
 }
 
-void quantise_run(const float* values, const Method& method, InputRun& run) {
+void quantise_run(const float* values, float greatest, const Method& method, InputRun& run) {
     constexpr float kNegligible = 1e-36F;  // 127 over anything less would overflow
-    const float greatest = greatest_magnitude(values);
     const __m256i codes = round_to_bytes(values, greatest > kNegligible ? 127 / greatest : 0);
     store(run.codes, codes);
     run.scale = greatest * (1.0F / 127);
@@ -41,7 +44,7 @@ void quantise_run(const float* values, const Method& method, InputRun& run) {
         const int32_t even = static_cast<int16_t>(both);
         const int32_t odd = both >> 16;
         run.start[group] = ByteDot<Codes::Narrow>::start(even, odd, static_cast<int32_t>(method.zero));
-        run.sum[group] = run.scale * static_cast<float>(even + odd);
+        run.sum[group] = (method.shares_scale ? 1 : run.scale) * static_cast<float>(even + odd);
     };
     if (method.groups == 1) {
         put(0, _mm_add_epi16(first, second));
@@ -54,8 +57,12 @@ void quantise_run(const float* values, const Method& method, InputRun& run) {
 }  // namespace
 
 void quantise_runs(const float* values, uint32_t count, const Method& method, InputRun* runs) {
-    for (size_t i = 0; i < count / 32; ++i) {
-        quantise_run(values + 32 * i, method, runs[i]);
+    const size_t span = method.shares_scale ? kLargestBlock : 32;
+    for (size_t first = 0; first < count; first += span) {
+        const float greatest = greatest_magnitude(values + first, span);
+        for (size_t i = first; i < first + span; i += 32) {
+            quantise_run(values + i, greatest, method, runs[i / 32]);
+        }
     }
 }
 
