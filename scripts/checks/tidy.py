@@ -46,7 +46,8 @@ def _precompile_test_headers(entries: Iterable[Entry], folder: str) -> Path | No
         if entry["file"].endswith(f"{_TEST_HEADERS}.dir/cmake_pch.hxx.cxx"):
             output = Path(folder, "tests.pch")
             options = shlex.split(entry["command"])[1:]
-            command = ["clang++-22", *options, "-fpch-instantiate-templates", "-o", str(output)]
+            options += ["-fpch-instantiate-templates", "-Wno-ignored-gch"]
+            command = ["clang++-22", *options, "-o", str(output)]
             subprocess.run(command, cwd=entry["directory"], check=True)
             return output
     return None

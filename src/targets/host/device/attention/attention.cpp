@@ -44,6 +44,7 @@ struct NarrowPlan {
 };
 
 /// Merges a query's later parts into the first, and stores the result. `query` counts through all the sets.
+// NOLINTNEXTLINE(readability-non-const-parameter): it is written through a cast
 void merge(const Invocation& call, const NarrowPlan& plan, uint32_t query, uint8_t* first) {
     const auto part = [&](uint32_t i) -> PartialResult& {
         return *reinterpret_cast<PartialResult*>(first + i * plan.bytes_a_part());

@@ -82,7 +82,7 @@ Columns::Columns(Team& team, const Invocation& call, const Method& method, Input
         staged_ = is_shared ? shared.take<uint8_t>(bytes)
                             : reinterpret_cast<uint8_t*>(team.scratch) + host::kScratchBytes - host::kKeptBytes;
         const uint32_t pieces = input.rows() * divide_up(input.shape[0], kChunk);
-        float* const buffer = scratch.take<float>(kChunk);
+        auto* const buffer = scratch.take<float>(kChunk);
         if (is_shared) {
             constexpr uint32_t kLongest = 64;
             for_each_stretch(team, pieces, kLongest, [&](Range some) { stage(some, method, kind, buffer); });

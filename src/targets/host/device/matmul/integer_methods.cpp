@@ -142,23 +142,24 @@ void expand_to_floats(const uint8_t* panel, uint32_t depth, uint8_t* strip) {
 }
 
 /// Without an instruction for signed bytes, their products cost as much as those of 16 bits, and need scales too.
-template <Type kType, class From = Format<kType>>
+template <class From>
 constexpr Expander expander_for_shorts() {
-    if constexpr (From::kForm.codes == Codes::Signed && !needs_codebook(kType)) {
+    constexpr bool kIsLattice = requires { typename From::Of; };  // whose points would be gathered for each element
+    if constexpr (From::kForm.codes == Codes::Signed && !kIsLattice) {
         return expand_to_floats<From>;
     } else {
         return nullptr;
     }
 }
 
-template <Type kType, class From = Format<kType>>
+template <Type kType, class From = Format<kType>, class Strip = Expanded<From::kForm>>
 constexpr Method kMethod = {
     .input = InputKind::Runs,
     .streaming = StreamingKernels::from<IntegerTiles<From>>(),
     .expand = expand<From>,
-    .expanded_run_bytes = Expanded<From::kForm>::kBlockBytes,
-    .expand_for_shorts = expander_for_shorts<kType>(),
-    .expanded = StreamingKernels::from<IntegerTiles<Expanded<From::kForm>>>(),
+    .expanded_run_bytes = Strip::kBlockBytes,
+    .expand_for_shorts = expander_for_shorts<From>(),
+    .expanded = StreamingKernels::from<IntegerTiles<Strip>>(),
     .groups = From::kForm.groups,
     .zero = From::kZero,
     .shares_scale = From::kForm.shares_scale,

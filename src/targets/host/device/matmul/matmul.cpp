@@ -207,7 +207,7 @@ private:
         const auto input = [&](uint32_t column) {
             return input_of(job, lesser(column, job.columns - 1)).data + staged_bytes(kind_, pass.first);
         };
-        const uint8_t* inputs[greater(kIntegerColumns + kColumnsAhead, kShortColumns)];
+        const uint8_t* inputs[greater(kIntegerColumns + kColumnsAhead, kShortColumns)] = {};
         for (uint32_t i = 0; i < tile; ++i) {
             inputs[i] = input(pass.column + i);  // a short tile repeats its last column
         }
