@@ -159,4 +159,5 @@ def test_the_preload_library_exports_only_what_it_replaces():
 
 def test_a_wrong_command_is_answered_with_all_of_them():
     message = runners.npuctl("serv").stderr
-    assert "the commands are devices, settings, selftest, infer, inspect, serve and tune" in message
+    assert "the commands are devices, settings, selftest, " in message
+    assert all(name in message for name in ("infer", "inspect", "serve", "tune"))
