@@ -16,7 +16,7 @@ void declare(CLI::App& command, const npu::Parameter& parameter, npu::Arguments&
                                     ? command.add_flag(parameter.name, parameter.help)->disable_flag_override()
                                     : command.add_option(parameter.name, CLI::callback_t(), parameter.help);
     option->required(parameter.kind == Kind::Positional)->type_name(parameter.value_name);
-    if (parameter.kind == Kind::Repeated) {
+    if (parameter.kind == Kind::Repeated || parameter.kind == Kind::Remaining) {
         option->take_all();
     }
     option->each([&](const std::string& value) { arguments.add(parameter.name, value); });
@@ -54,6 +54,9 @@ int main(int argc, char** argv) try {
         CLI::App* const command = app.add_subcommand(subcommand.name, subcommand.summary);
         for (const npu::Parameter& parameter : subcommand.parameters) {
             declare(*command, parameter, arguments);
+        }
+        if (argc > 1 && argv[1] == subcommand.name) {
+            argc = 2 + static_cast<int>(npu::take_remaining(subcommand, {argv + 2, argv + argc}, arguments));
         }
     }
     try {

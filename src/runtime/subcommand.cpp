@@ -40,6 +40,24 @@ uint32_t Arguments::number(std::string_view name, uint32_t fallback, uint32_t le
     return *value;
 }
 
+size_t take_remaining(const Subcommand& command, const std::vector<std::string>& words, Arguments& arguments) {
+    const auto remaining = std::ranges::find(command.parameters, Parameter::Kind::Remaining, &Parameter::kind);
+    if (remaining == command.parameters.end()) {
+        return words.size();
+    }
+    size_t own = 0;
+    while (own < words.size() && words[own].starts_with('-') && words[own] != "--") {
+        const auto option = std::ranges::find(command.parameters, words[own], &Parameter::name);
+        own += option != command.parameters.end() && option->kind != Parameter::Kind::Flag ? 2 : 1;
+    }
+    for (size_t index = own; index < words.size(); ++index) {
+        if (index != own || words[index] != "--") {
+            arguments.add(remaining->name, words[index]);
+        }
+    }
+    return std::min(own, words.size());
+}
+
 SubcommandRegistration::SubcommandRegistration(Subcommand (*describe)()) noexcept
     : describe(describe), next(newest_subcommand) {
     newest_subcommand = this;

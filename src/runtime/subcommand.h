@@ -18,6 +18,8 @@ struct Parameter {
         Option,      // --name VALUE, at most once
         Repeated,    // --name VALUE, any number of times
         Flag,        // --name
+        Optional,    // one value, which may be left out
+        Remaining,   // as they were typed, all the words after -- or from the first that is no option
     };
 
     Kind kind;
@@ -54,6 +56,10 @@ struct Subcommand {
     /// Returns the exit status. If it throws, npuctl reports the text and ends with status 1.
     int (*run)(const Arguments& arguments);
 };
+
+/// Gives the command's `Remaining` parameter its words, which a parser would alter. `words` follow the command's name.
+/// Returns how many of them, from the first, are left for the parser.
+size_t take_remaining(const Subcommand& command, const std::vector<std::string>& words, Arguments& arguments);
 
 /// A static object of this type adds a command. It must be in an object library, or in npuctl's own sources.
 struct SubcommandRegistration {
