@@ -25,7 +25,7 @@ MAY_INCLUDE = {
 FREESTANDING = {
     "program": ("stdint.h", "stddef.h"),
     "kernels": ("stdint.h", "stddef.h"),
-    "targets/*/device": ("stdint.h", "stddef.h", "immintrin.h", "simde/*"),
+    "targets/*/device": ("stdint.h", "stddef.h", "immintrin.h", "arm_neon.h", "simde/*"),
 }
 
 # Each target names its vector type and maths to the portable kernels through this macro.

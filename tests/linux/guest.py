@@ -13,7 +13,7 @@ from pathlib import Path
 from hosts import prepared
 
 HERE = Path(__file__).parent
-ARM_PROGRAMS = prepared.ROOT / "build" / "arm64" / "bin"
+ARM_PROGRAMS = prepared.ROOT / "build" / "guest" / "bin"
 BRIDGE = prepared.RELEASE_BUILD / "bin" / "ethosu-bridge"
 
 _RAM_BYTES = 1 << 30
