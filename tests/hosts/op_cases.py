@@ -12,12 +12,10 @@ from case_sizes import is_too_large_to_simulate
 from expectations import assert_no_failure, assert_ran_on
 from hosts import prepared
 from hosts.launch import launch
+from hosts.support import EMPTY
 
 # Leaves out the cases of many megabytes, on which the program spends most of its time.
 SMALL = r"^(?!.*(\[[^\]]*\d{4}|\bn=\d{5}|be1=\d{3}|ne_input=\[128,128))"
-
-# These pass with no work: a view of half of one row, and one of a third of an image's channels.
-EMPTY = r",r=1,v=1|ne_input=\[20,20,10,3\],.*,IC=3,.*,v=1"
 
 # Each slice is a pattern for the cases' parameters, and the fewest cases of each op that must pass:
 # about nine tenths of those in our types. The rest may have parameters that we decline.

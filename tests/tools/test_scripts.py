@@ -21,7 +21,7 @@ def run(tmp_path):
     return run
 
 
-@pytest.mark.parametrize("script", ["demo", "fuzz", "install", "prepare", "test"])
+@pytest.mark.parametrize("script", ["demo", "docs", "fuzz", "install", "prepare", "test"])
 def test_help_is_the_scripts_first_comment(run, script):
     result = run(ROOT / "scripts" / script, "--help")
     assert result.returncode == 0
@@ -43,6 +43,7 @@ def test_help_is_the_scripts_first_comment(run, script):
         ("demo", ["whisper"], "takes a WAV file"),
         ("demo", ["whisper", "text.gguf"], "is not a WAV file"),
         ("demo", ["whisper", "."], "is not a file"),
+        ("docs", ["--fix"], "unknown option '--fix'"),
         ("fuzz", [], "name a target"),
         ("fuzz", ["absent"], "unknown target 'absent'"),
         ("fuzz", ["--seconds", "0", "stream"], "takes a number"),
