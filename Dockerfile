@@ -3,8 +3,9 @@
 
 FROM debian:bookworm-slim AS build
 WORKDIR /source
-COPY CMakeLists.txt CMakePresets.json ./
+COPY CMakeLists.txt CMakePresets.json LICENSE ./
 COPY cmake cmake
+COPY packaging packaging
 COPY scripts scripts
 COPY sim sim
 COPY src src

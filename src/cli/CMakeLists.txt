@@ -1,4 +1,4 @@
-add_executable(npuctl commands.cpp main.cpp selftest.cpp)
+add_executable(npuctl commands.cpp completion.cpp main.cpp selftest.cpp)
 target_link_libraries(npuctl PRIVATE npu-core npu-host-tune CLI11::CLI11)
 if(NPU_HAS_ETHOSU)
   target_link_libraries(npuctl PRIVATE npu-ethosu-serve npu-tflite-commands)

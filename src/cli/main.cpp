@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "cli/commands.h"
+#include "cli/completion.h"
 #include "cli/selftest.h"
 #include "runtime/error.h"
 #include "runtime/subcommand.h"
@@ -33,6 +34,24 @@ std::string command_names(const CLI::App& app) {
     return fmt::format("{} and {}", npu::join(names), last);
 }
 
+/// One of the commands that are declared to CLI11 directly.
+npu::Subcommand description_of(const CLI::App& command) {
+    using Kind = npu::Parameter::Kind;
+    npu::Subcommand description = {command.get_name(), command.get_description(), {}, nullptr};
+    for (const CLI::Option* option : command.get_options()) {
+        if (option != command.get_help_ptr()) {
+            description.parameters.push_back({option->get_positional() ? Kind::Repeated : Kind::Flag,
+                                              option->get_name(), option->get_description()});
+        }
+    }
+    return description;
+}
+
+int print(const std::string& text) {
+    std::cout << text << std::flush;
+    return std::cout ? 0 : 1;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -49,6 +68,13 @@ int main(int argc, char** argv) try {
         command->add_flag("--json", as_json, "Print JSON");
     }
     const std::vector<npu::Subcommand> registered = npu::registered_subcommands();
+    // For the shells' completion and the man page.
+    if (const std::string_view first = argc > 1 ? argv[1] : ""; first == "__complete" || first == "__describe") {
+        std::vector all = {description_of(*devices), description_of(*settings), description_of(*selftest)};
+        all.insert(all.end(), registered.begin(), registered.end());
+        return print(first == "__describe" ? npu::cli::describe_commands(all)
+                                           : npu::cli::complete(all, {argv + 2, argv + argc}));
+    }
     npu::Arguments arguments;
     for (const npu::Subcommand& subcommand : registered) {
         CLI::App* const command = app.add_subcommand(subcommand.name, subcommand.summary);
@@ -79,8 +105,7 @@ int main(int argc, char** argv) try {
     if (selftest->parsed()) {
         return npu::cli::self_test(names, as_json);
     }
-    std::cout << (devices->parsed() ? npu::cli::list_devices(as_json) : npu::cli::list_settings(as_json)) << std::flush;
-    return std::cout ? 0 : 1;
+    return print(devices->parsed() ? npu::cli::list_devices(as_json) : npu::cli::list_settings(as_json));
 } catch (const npu::UsageError& error) {
     npu::report(error.what());
     return 2;

@@ -12,15 +12,6 @@ namespace {
 
 constinit const DriverRegistration* newest_registration = nullptr;
 
-std::vector<Driver> drivers() {
-    std::vector<Driver> all;
-    for (const DriverRegistration* entry = newest_registration; entry != nullptr; entry = entry->next) {
-        all.push_back(entry->driver);
-    }
-    std::ranges::sort(all, {}, &Driver::family);
-    return all;
-}
-
 std::optional<Driver> find_driver(const DeviceName& name) {
     for (const Driver& driver : drivers()) {
         if (driver.family == name.family && driver.knows(name)) {
@@ -145,6 +136,15 @@ std::vector<DeviceName> chosen_devices(const Settings& settings) {
     }
     std::vector<DeviceName> found = discovered(false, settings);
     return found.empty() ? discovered(true, settings) : std::move(found);
+}
+
+std::vector<Driver> drivers() {
+    std::vector<Driver> all;
+    for (const DriverRegistration* entry = newest_registration; entry != nullptr; entry = entry->next) {
+        all.push_back(entry->driver);
+    }
+    std::ranges::sort(all, {}, &Driver::family);
+    return all;
 }
 
 Driver driver_of(const DeviceName& name) {

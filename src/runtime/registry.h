@@ -60,6 +60,9 @@ std::vector<DeviceName> named_devices(std::string_view list, std::string_view so
 /// The devices that the settings name, or else those that are found. None is opened.
 std::vector<DeviceName> chosen_devices(const Settings& settings);
 
+/// In the order of their families.
+std::vector<Driver> drivers();
+
 /// Throws if no driver knows the name.
 Driver driver_of(const DeviceName& name);
 

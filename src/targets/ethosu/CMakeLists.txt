@@ -19,7 +19,7 @@ target_link_libraries(npu-ethosu INTERFACE npu-ethosu-target $<TARGET_OBJECTS:np
 
 # Apart, so that only npuctl needs libfdt.
 add_library(npu-ethosu-board STATIC board/device_tree.cpp board/uio_board.cpp)
-target_link_libraries(npu-ethosu-board PUBLIC npu-ethosu-stack ${NPU_FDT_LIBRARY})
+target_link_libraries(npu-ethosu-board PUBLIC npu-ethosu-stack ${NPU_LIBFDT})
 
 add_subdirectory(preload)
 add_subdirectory(server)
