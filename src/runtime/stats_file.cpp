@@ -21,14 +21,20 @@ constexpr int kVersion = 1;
 
 }  // namespace
 
-void check_stats_file(const std::string& path) {
+std::string why_not_writable(const std::string& path) {
     std::error_code ignored;
     if (std::filesystem::is_directory(path, ignored)) {
-        fail(path, "it is a folder");
+        return "it is a folder";
     }
     const std::filesystem::path folder = std::filesystem::absolute(path).parent_path() / ".";
-    if (access(std::filesystem::exists(path, ignored) ? path.c_str() : folder.c_str(), W_OK) != 0) {
-        fail(path, last_system_error());
+    return access(std::filesystem::exists(path, ignored) ? path.c_str() : folder.c_str(), W_OK) == 0
+               ? ""
+               : last_system_error();
+}
+
+void check_stats_file(const std::string& path) {
+    if (const std::string obstacle = why_not_writable(path); !obstacle.empty()) {
+        fail(path, obstacle);
     }
 }
 

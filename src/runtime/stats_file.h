@@ -9,6 +9,9 @@
 
 namespace npu {
 
+/// Empty if a file can be written there.
+std::string why_not_writable(const std::string& path);
+
 /// Fails now if the file could not be written later, and leaves it as it is.
 void check_stats_file(const std::string& path);
 

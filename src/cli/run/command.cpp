@@ -1,0 +1,96 @@
+// `npuctl run`: its command line, and the checks that come before anything runs.
+#include "cli/run/request.h"
+#include "runtime/registry.h"
+#include "runtime/stats_file.h"
+#include "runtime/subcommand.h"
+#include "runtime/text.h"
+
+namespace npu::cli {
+namespace {
+
+void set_variables(const Arguments& arguments, Request& request) {
+    for (const std::string& entry : arguments.all("--env")) {
+        const std::string name = entry.substr(0, entry.find('='));
+        if (name == entry || !is_variable_name(name)) {
+            throw UsageError("--env is {}; give NAME=VALUE", npu::quoted(entry));
+        }
+        request.environment[name] = entry.substr(name.size() + 1);
+        request.given_variables.push_back(name);
+    }
+    for (const auto& [option, name] :
+         {std::pair("--devices", "GGML_NPU_DEVICES"), std::pair("--stats", "GGML_NPU_STATS"),
+          std::pair("--trace", "GGML_NPU_TRACE")}) {
+        if (arguments.has(option)) {
+            request.environment[name] = arguments.text(option);
+        }
+    }
+}
+
+/// The plugin will warn of unknown ones.
+Settings known_settings(const Environment& environment) {
+    Words entries;
+    for (const SettingDeclaration& setting : declared_settings()) {
+        if (const auto found = environment.find(std::string(setting.name)); found != environment.end()) {
+            entries.push_back(found->first + '=' + found->second);
+        }
+    }
+    return parse_settings(entries);
+}
+
+void check_output(std::string_view what, const std::string& path) {
+    if (const std::string obstacle = path.empty() ? "" : why_not_writable(path); !obstacle.empty()) {
+        throw Error("the {} can't be written to {}: {}", what, npu::quoted(path), obstacle);
+    }
+}
+
+Request read_request(const Arguments& arguments) {
+    Request request = {arguments.all("PROGRAM"), own_environment(), {}, {}, Installation::own()};
+    if (request.command.empty()) {
+        throw UsageError("name a program, as in: npuctl run -- llama-cli -m model.gguf");
+    }
+    set_variables(arguments, request);
+    request.settings = known_settings(request.environment);
+    if (arguments.has("--installation")) {
+        request.installation = {fs::absolute(arguments.text("--installation"))};
+    } else if (const std::string devices = arguments.text("--devices");
+               !devices.empty() && to_lower(trim(devices)) != "@sim") {
+        named_devices(devices, "--devices", request.settings);
+    }
+    if (!is_file(request.installation.plugin())) {
+        throw Error("there is no plugin at {}; {}", npu::quoted(request.installation.plugin().string()),
+                    arguments.has("--installation") ? "--installation takes the folder that has bin and lib"
+                                                    : "keep npuctl in the bin beside that lib, and link to it");
+    }
+    check_output("stats", request.settings.stats_file);
+    check_output("trace", request.settings.trace_file);
+    return request;
+}
+
+int run(const Arguments& arguments) {
+    const Request request = read_request(arguments);
+    try {
+        return end_like(run_here(request));
+    } catch (const StartError& error) {
+        report(error.what());
+        return error.status;
+    }
+}
+
+Subcommand describe() {
+    using Kind = Parameter::Kind;
+    return {
+        "run",
+        "Run a program with the plugin, here or on a board, and say what ran where",
+        {{Kind::Remaining, "PROGRAM", "The program and its arguments, after --"},
+         {Kind::Option, "--devices", "Such as HOST0,HOST1 or ET0@sim. By default, every NPU found", "NAMES"},
+         {Kind::Option, "--stats", "Keep what ran where, as JSON", "FILE"},
+         {Kind::Option, "--trace", "Write a timeline", "FILE"},
+         {Kind::Repeated, "--env", "Set a variable for the program", "NAME=VALUE"},
+         {Kind::Option, "--installation", "Take bin and lib from here, such as an unpacked arm64 archive", "FOLDER"}},
+        run};
+}
+
+const SubcommandRegistration registration(describe);
+
+}  // namespace
+}  // namespace npu::cli
