@@ -1,7 +1,8 @@
 add_library(npu-runtime OBJECT
   device.cpp error.cpp host_only.cpp parallel.cpp registry.cpp settings.cpp stats.cpp stats_file.cpp subcommand.cpp
-  system.cpp text.cpp trace.cpp
+  peaks.cpp system.cpp text.cpp trace.cpp trace_fields.cpp
   compiler/barriers.cpp compiler/cache.cpp compiler/fusion.cpp compiler/program.cpp compiler/validator.cpp
+  compiler/work.cpp
   compiler/rules/copies.cpp compiler/rules/images.cpp compiler/rules/products.cpp compiler/rules/recurrences.cpp
   compiler/rules/rows.cpp compiler/rules/signals.cpp compiler/rules/streams.cpp
   execution/all_reduce.cpp execution/clock.cpp execution/direct_reduce.cpp execution/fence.cpp execution/queue.cpp

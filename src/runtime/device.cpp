@@ -2,6 +2,7 @@
 #include "runtime/device.h"
 
 #include "runtime/error.h"
+#include "runtime/host_only.h"
 #include "runtime/registry.h"
 
 namespace npu {
@@ -18,9 +19,34 @@ Settings suited_to(const Description& device, Settings settings) {
 Device::Device(std::unique_ptr<Target> target, Settings settings, std::shared_ptr<Trace> trace, Clock& clock)
     : target_(std::move(target)),
       description_(target_->describe()),
+      is_chip_(description_.runs_on != "cpu"),
       settings_(suited_to(description_, std::move(settings))),
       trace_(std::move(trace)),
-      watchdog_(clock, settings_.timeout, [this] { return target_->progress(); }, [this] { reset(); }) {}
+      watchdog_(clock, settings_.timeout, [this] { return target_->progress(); }, [this] { reset(); }) {
+    if (trace_ != nullptr) {
+        introduce_to_trace();
+    }
+}
+
+void Device::introduce_to_trace() {
+    Limits limits;
+    try {
+        limits = target_->limits(settings_);
+    } catch (const std::exception& error) {
+        limits.source = fmt::format("they could not be measured: {}", error.what());
+    }
+    traces_own_clock_ = limits.timing == Timing::Own || limits.timing == Timing::Model;
+    trace_->add_device(name(), fields_of(description_, limits, settings_.per_op));
+}
+
+bool Device::supports(const Command& command, std::span<const View> views) const {
+    return !(is_chip_ && is_host_only(command, views)) && target_->supports(command, views);
+}
+
+std::string Device::objection(const Command& command, std::span<const View> views) const {
+    return is_chip_ && is_host_only(command, views) ? explain_host_only(command, views)
+                                                    : target_->objection(command, views);
+}
 
 Outcome Device::run(Executable& executable, const RunOptions& options) {
     ++stats_.submissions;

@@ -30,7 +30,14 @@ public:
     [[nodiscard]] Target& target() const { return *target_; }
     /// Null unless GGML_NPU_TRACE is set.
     [[nodiscard]] Trace* trace() const { return trace_.get(); }
+    /// Whether a trace gives the times that the target reports.
+    [[nodiscard]] bool traces_own_clock() const { return traces_own_clock_; }
     Stats& stats() { return stats_; }
+
+    /// Whether it can run a valid command. No chip has the ops and types that `is_host_only` names.
+    [[nodiscard]] bool supports(const Command& command, std::span<const View> views) const;
+    /// Why it can't.
+    [[nodiscard]] std::string objection(const Command& command, std::span<const View> views) const;
 
     /// Counts the resets that lost the device's memory. A buffer from an earlier epoch is lost.
     [[nodiscard]] uint64_t memory_epoch() const { return memory_epoch_; }
@@ -43,12 +50,15 @@ public:
     Outcome run(Executable& executable, const RunOptions& options);
 
 private:
+    void introduce_to_trace();
     void reset() noexcept;
 
     std::unique_ptr<Target> target_;
     Description description_;
+    bool is_chip_;
     Settings settings_;
     std::shared_ptr<Trace> trace_;
+    bool traces_own_clock_ = false;
     Stats stats_;
     std::atomic<uint64_t> memory_epoch_ = 0;
     std::atomic<AfterReset> last_reset_ = AfterReset::MemoryKept;

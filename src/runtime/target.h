@@ -4,6 +4,7 @@
 // else from any thread, during a run too. Failures are exceptions. Only `run` may wait without a limit of its own.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -54,6 +55,23 @@ struct Description {
     bool launches_per_op = false;          // a setting of the chip's own asks for what GGML_NPU_PER_OP does
     uint32_t slowness = 1;                 // of a simulator: the factor on the watchdog's default timeout
     uint64_t largest_buffer = UINT64_MAX;  // hosts divide what is larger, unless it is one tensor
+};
+
+/// Which clock says how long a device's work takes.
+enum class Timing : uint8_t {
+    Host,   // this machine's
+    Own,    // the chip's, in `Outcome::nanoseconds`
+    Model,  // a simulator's timing model, in the same place
+    None,   // none: this machine's tells only how slow the simulator is
+};
+
+/// What a profile holds a device's times against. A rate of 0 is unknown.
+struct Limits {
+    Timing timing = Timing::Host;
+    double bytes_per_second = 0;                                   // of its memory
+    std::array<double, kTypeCount> multiply_adds_per_second = {};  // by the type of the weights
+    std::string source = {};                                       // where the rates come from, or why there are none
+    std::string timing_setting = {};                               // what would start a timing model
 };
 
 /// A layout in which a command can read one of its sources.
@@ -108,6 +126,7 @@ enum class AfterReset : uint8_t {
 };
 
 class Exchange;
+struct Settings;
 
 class Target {
 public:
@@ -118,8 +137,20 @@ public:
 
     [[nodiscard]] virtual Description describe() const = 0;
 
-    /// Whether the device can run a valid command, with its flags, on plain views.
+    /// Asked once, and only for a trace, so it may take a moment to measure.
+    [[nodiscard]] virtual Limits limits(const Settings& /*settings*/) const {
+        const std::string runs_on = describe().runs_on;
+        return {runs_on == "cpu" || runs_on == "chip" ? Timing::Host : Timing::None};
+    }
+
+    /// Whether the device can run a valid command, with its flags, on plain views. Ask `Device::supports`, which first
+    /// declines for every chip what only the CPU's kernels are built with.
     [[nodiscard]] virtual bool supports(const Command& command, std::span<const View> views) const = 0;
+
+    /// For a trace: which type, shape or parameter made `supports` decline the command.
+    [[nodiscard]] virtual std::string objection(const Command& /*command*/, std::span<const View> /*views*/) const {
+        return "the device has no kernel for this op with these operands";
+    }
 
     virtual std::unique_ptr<Memory> allocate(uint64_t size) = 0;
 

@@ -11,8 +11,10 @@
 #include <string>
 #include <string_view>
 #include <thread>
+#include <tuple>
 
 #include "runtime/execution/fence.h"
+#include "runtime/trace_fields.h"
 
 namespace npu {
 
@@ -33,6 +35,9 @@ public:
     Trace& operator=(const Trace&) = delete;
     ~Trace() { close(); }
 
+    /// The event that says what the device is, and what its limits are.
+    void add_device(const std::string& device, std::string_view fields);
+
     void open_track(const Timeline& track, const std::string& device);
     void close_track(const Timeline& track);
 
@@ -42,6 +47,7 @@ public:
         Timestamp begin;
         Timestamp end;
         uint64_t bytes = 0;
+        std::string_view fields = {};  // in place of the bytes, from trace_fields.h
     };
 
     void add(const Timeline& track, const Slice& slice) noexcept;
@@ -54,6 +60,10 @@ public:
 
     /// A transfer that the caller waited for, which belongs to no queue.
     void add_blocking(const std::string& device, const Slice& slice) noexcept;
+
+    /// An op that the device declined. Hosts ask again for each graph, so an op's refusals for one reason are counted,
+    /// and written as one event when a graph ends.
+    void add_refusal(const std::string& device, std::string_view op, const Refusal& refusal) noexcept;
 
     /// Ends the file. Later events are dropped.
     void close() noexcept;
@@ -69,11 +79,22 @@ private:
         std::array<Job, 4096> recent = {};
     };
 
+    struct Refusals {
+        Refusal example;
+        uint64_t count = 0;
+    };
+
+    template <class Body>
+    void locked(Body body) noexcept;
     template <class Body>
     void with_track(const Timeline& track, Body body) noexcept;
+    size_t number_of(const std::string& device);
     std::string add_track(const std::string& device, const std::string& name);
     void write(const std::string& fields);
     void write(const std::string& place, const Slice& slice);
+    void write_instant(const std::string& device, std::string_view category, std::string_view name,
+                       std::string_view fields);
+    void write_refusals();
     [[nodiscard]] std::string time_of(Timestamp time) const;
 
     Timestamp start_ = now();
@@ -85,6 +106,7 @@ private:
     std::map<std::string, size_t> devices_;
     std::map<const Timeline*, Track> tracks_;
     std::map<std::pair<std::string, std::thread::id>, std::string> callers_;  // the places of blocking transfers
+    std::map<std::tuple<std::string, std::string, std::string>, Refusals> refusals_;  // by device, op and reason
 };
 
 }  // namespace npu

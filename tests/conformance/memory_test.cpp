@@ -35,7 +35,7 @@ TEST_P(Conformance, EveryOpAgreesWithThePortableKernels) {
         for (uint32_t variant = 0; variant < kVariants; ++variant) {
             Workbench tested(device);
             add_sample_for(GetParam().ops, tested, static_cast<Op>(op), variant);
-            if (!device->target().supports(tested.draft.steps[0].command, tested.draft.views)) {
+            if (!device->supports(tested.draft.steps[0].command, tested.draft.views)) {
                 continue;
             }
             ++supported;

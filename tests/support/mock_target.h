@@ -39,6 +39,9 @@ public:
     [[nodiscard]] bool supports(const Command& command, std::span<const View> views) const override {
         return inner_->supports(command, views);
     }
+    [[nodiscard]] std::string objection(const Command& command, std::span<const View> views) const override {
+        return inner_->objection(command, views);
+    }
     [[nodiscard]] Packing packing(const Command& command, uint32_t slot, std::span<const View> views) const override {
         return inner_->packing(command, slot, views);
     }

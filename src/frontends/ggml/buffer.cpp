@@ -5,6 +5,7 @@
 
 #include <atomic>
 
+#include "frontends/ggml/graph/refusal.h"
 #include "frontends/ggml/object_map.h"
 #include "runtime/text.h"
 
@@ -27,8 +28,7 @@ uintptr_t make_base(uint64_t size) {
 }
 
 std::string name_of(const Tensor& tensor) {
-    const std::string_view name(tensor.name.data(), tensor.name.size());
-    return quoted(name.substr(0, name.find('\0')));
+    return npu::quoted(tensor_name(tensor));
 }
 
 template <class Transfer>

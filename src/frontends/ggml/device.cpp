@@ -3,6 +3,7 @@
 
 #include "frontends/ggml/asynchrony.h"
 #include "frontends/ggml/backend.h"
+#include "frontends/ggml/graph/refusal.h"
 #include "frontends/ggml/graph/support.h"
 
 namespace npu::ggml {
@@ -71,9 +72,14 @@ bool DeviceObject::supports_op(void* handle, const Tensor* node) {
     Device& device = *self(handle).device_;
     bool supported = false;
     guarded([&] {
-        supported = accepts(host, device.target(), *node);
-        if (!supported) {
-            ++device.stats().refused_ops[host.vocabulary.name_of(*node)];
+        supported = accepts(host, device, *node);
+        if (supported) {
+            return;
+        }
+        const char* const op = host.vocabulary.name_of(*node);
+        ++device.stats().refused_ops[op];
+        if (Trace* const trace = device.trace()) {
+            trace->add_refusal(device.name(), op, explain_refusal(host, device, *node));
         }
     });
     return supported;

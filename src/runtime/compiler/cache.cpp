@@ -31,14 +31,16 @@ ProgramCache::Result ProgramCache::get(const Draft& draft) {
     const auto entry = std::ranges::find_if(
         entries_, [&](const Entry& each) { return std::ranges::equal(each.steps, draft.steps, is_same_step); });
     if (entry == entries_.end()) {
-        entries_.push_front({draft.steps, build_program(device_, draft)});
+        entries_.push_front({draft.steps, draft.names, build_program(device_, draft)});
         entries_.resize(std::min(entries_.size(), kCapacity));
         return {entries_.front().program, false};
     }
     entries_.splice(entries_.begin(), entries_, entry);
-    const bool is_replay = is_exactly(*entry->program, draft);
+    // Two layers' graphs may differ in nothing but the names that a trace gives.
+    const bool is_replay = is_exactly(*entry->program, draft) && entry->names == draft.names;
     if (!is_replay) {
         entry->program = patch_program(*entry->program, draft);
+        entry->names = draft.names;
     }
     return {entry->program, is_replay};
 }

@@ -25,6 +25,7 @@ public:
 private:
     struct Entry {
         std::vector<Step> steps;
+        std::vector<std::string> names;
         std::shared_ptr<const Program> program;
     };
 

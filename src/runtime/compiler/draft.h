@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "runtime/memory/buffer.h"
@@ -15,6 +16,7 @@ struct HostCall {
     std::vector<Extent> operands;  // none is empty, and the first is the result
     /// Gets the host's address of each operand, on a queue's thread. Throws if it fails.
     std::function<void(std::span<std::byte* const>)> execute;
+    Refusal refusal = {};  // only for a trace
 };
 
 struct Step {
@@ -32,6 +34,7 @@ struct Draft {
     std::vector<Step> steps;
     std::vector<View> views;
     Buffers buffers;
+    std::vector<std::string> names = {};  // only for a trace: of each view's tensor
 };
 
 }  // namespace npu

@@ -50,7 +50,7 @@ void validate(const Device& device, const Draft& draft, std::span<const View> ch
         } else {
             if (!has_same_views(step.command, draft.views, checked)) {
                 complaint = check_command(step.command, draft.views);
-                if (complaint == nullptr && !device.target().supports(step.command, draft.views)) {
+                if (complaint == nullptr && !device.supports(step.command, draft.views)) {
                     complaint = "the device does not support it";
                 }
             }
@@ -113,6 +113,16 @@ std::vector<std::shared_ptr<const Access>> list_accesses(const Draft& draft) {
     return accesses;
 }
 
+/// Done here, so that a replay's trace costs little.
+void describe_for_trace(Segment& segment, const Draft& draft) {
+    if (segment.host_call != nullptr) {
+        segment.fields.push_back(fields_of(segment.host_call->refusal));
+    }
+    for (const Command& command : segment.commands) {
+        segment.fields.push_back(fields_of({&command, 1}, draft.views, draft.names));
+    }
+}
+
 std::shared_ptr<Program> assemble(const std::shared_ptr<Device>& device, const Draft& draft) {
     const Settings& settings = device->settings();
     auto program = std::make_shared<Program>();
@@ -120,6 +130,11 @@ std::shared_ptr<Program> assemble(const std::shared_ptr<Device>& device, const D
     program->segments =
         cut_into_segments(settings.fuse ? fuse(draft.steps, draft.views, device->target()) : leave_unfused(draft.steps),
                           draft.views, settings.per_op);
+    if (device->trace() != nullptr) {
+        for (Segment& segment : program->segments) {
+            describe_for_trace(segment, draft);
+        }
+    }
     program->views = draft.views;
     program->buffers.assign(draft.buffers.begin(), draft.buffers.end());
     program->accesses = list_accesses(draft);

@@ -14,7 +14,8 @@ namespace npu {
 /// One submission to the device, or one op on the host.
 struct Segment {
     std::vector<Command> commands;
-    std::vector<std::string> names;  // of the commands, or of the host's op
+    std::vector<std::string> names;   // of the commands, or of the host's op
+    std::vector<std::string> fields;  // only for a trace: what it says of each of those
     std::shared_ptr<const HostCall> host_call;
     mutable Binding binding;  // guarded by the device's turn
 };

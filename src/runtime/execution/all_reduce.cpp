@@ -9,7 +9,7 @@ namespace npu {
 namespace {
 
 /// For a device that can't add. The result is the sum of the command's sources, of which there are none, one or two.
-std::shared_ptr<const HostCall> sum_on_host(const Command& command, std::span<const View> views) {
+std::shared_ptr<const HostCall> sum_on_host(const Device& device, const Command& command, std::span<const View> views) {
     const View& result = views[command.destination];
     const auto add = [elements = result.shape[0]](std::span<std::byte* const> operands) {
         const auto floats = [&](size_t operand) { return reinterpret_cast<float*>(operands[operand]); };
@@ -21,6 +21,9 @@ std::shared_ptr<const HostCall> sum_on_host(const Command& command, std::span<co
     HostCall call = {{extent_of(result)}, add};
     for (uint32_t slot = 0; has(command, slot); ++slot) {
         call.operands.push_back(extent_of(views[command.source[slot]]));
+    }
+    if (device.trace() != nullptr) {
+        call.refusal = {device.objection(command, views), fmt::format("f32[{}]", result.shape[0])};
     }
     return std::make_shared<HostCall>(std::move(call));
 }
@@ -63,8 +66,8 @@ std::shared_ptr<const Program> AllReduce::summation(size_t rank, std::span<const
         command.source[0] = first;
         command.source[1] = second;
         draft.steps.push_back({.name = "ALL_REDUCE", .command = command, .is_output = destination == own});
-        if (!ranks_[rank].queue->device()->target().supports(command, draft.views)) {
-            draft.steps.back().host_call = sum_on_host(command, draft.views);
+        if (const Device& device = *ranks_[rank].queue->device(); !device.supports(command, draft.views)) {
+            draft.steps.back().host_call = sum_on_host(device, command, draft.views);
         }
     };
     if (terms.size() < 2) {

@@ -10,25 +10,55 @@ namespace npu {
 namespace {
 
 /// An op lasts until the next one starts.
-void trace_ops(Trace& trace, const Timeline& track, const Segment& segment, std::vector<Timestamp> times) {
-    times.push_back(now());
+void trace_ops(Trace& trace, const Timeline& track, const Segment& segment, std::span<const Timestamp> times) {
     for (size_t i = 0; i + 1 < times.size(); ++i) {
         if (times[i] != 0 && times[i + 1] >= times[i]) {
-            trace.add(track, {"op", segment.names[i], times[i], times[i + 1]});
+            trace.add(track, {"op", segment.names[i], times[i], times[i + 1], 0, segment.fields[i]});
         }
     }
+}
+
+/// A target that does not say when each op starts gets one slice for the submission, which may be a single op.
+Outcome run_traced(const Program& program, const Segment& segment, const Buffers& buffers, uint32_t threads,
+                   const Timeline& track) {
+    // A binding that packs no weight and plans nothing is not worth an event.
+    constexpr Timestamp kBriefBinding = 50'000;
+    Device& device = *program.device;
+    Trace& trace = *device.trace();
+    std::vector<Timestamp> times(segment.commands.size());
+    const Timestamp start = now();
+    Executable& executable = segment.binding.update(device, segment.commands, program.views, buffers);
+    const Timestamp bound = now();
+    Outcome outcome = device.run(executable, {threads, times});
+    times.push_back(now());
+    if (bound - start > kBriefBinding) {
+        trace.add(track, {"prepare", "prepare", start, bound});
+    }
+    if (times.front() != 0) {
+        trace_ops(trace, track, segment, times);
+    } else if (outcome.kind == Outcome::Kind::Done) {
+        const bool is_one_op = segment.commands.size() == 1;
+        std::string fields = is_one_op ? segment.fields.front()
+                                       : fmt::format(R"("ops":{},{})", segment.commands.size(),
+                                                     fields_of(segment.commands, program.views, {}));
+        if (device.traces_own_clock()) {
+            fields += fmt::format(R"(,"device_ns":{})", outcome.nanoseconds);
+        }
+        trace.add(track,
+                  {is_one_op ? "op" : "submission", is_one_op ? std::string_view(segment.names.front()) : "submission",
+                   bound, times.back(), 0, fields});
+    }
+    return outcome;
 }
 
 void run_on_device(const Program& program, const Segment& segment, const Buffers& buffers, uint32_t threads,
                    const Timeline& track) {
     Device& device = *program.device;
-    std::vector<Timestamp> start_times(device.trace() != nullptr ? segment.commands.size() : 0);
     const auto turn = device.take_turn();
     const Outcome outcome =
-        device.run(segment.binding.update(device, segment.commands, program.views, buffers), {threads, start_times});
-    if (device.trace() != nullptr) {
-        trace_ops(*device.trace(), track, segment, std::move(start_times));
-    }
+        device.trace() != nullptr
+            ? run_traced(program, segment, buffers, threads, track)
+            : device.run(segment.binding.update(device, segment.commands, program.views, buffers), {threads});
     if (outcome.kind == Outcome::Kind::Done) {
         device.stats().commands += segment.commands.size();
         return;
@@ -106,7 +136,7 @@ void run_program(const Program& program, const Buffers& buffers, uint32_t thread
         const Timestamp start = now();
         run_on_host(*segment.host_call, buffers);
         if (Trace* const trace = program.device->trace()) {
-            trace->add(track, {"fallback", segment.names.front(), start, now()});
+            trace->add(track, {"fallback", segment.names.front(), start, now(), 0, segment.fields.front()});
         }
     }
     for (const auto& [counter, count] : program.tally) {

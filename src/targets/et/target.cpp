@@ -6,7 +6,7 @@
 
 #include "kernels/team.h"
 #include "runtime/error.h"
-#include "runtime/host_only.h"
+#include "runtime/settings.h"
 #include "targets/et/weights.h"
 
 namespace npu::et {
@@ -17,6 +17,11 @@ constexpr uint32_t kOurSlowness = 60, kVendorSlowness = 720;
 
 /// Weights pass through the host in pieces of about this size.
 constexpr uint64_t kPackingBytes = 4 << 20;
+
+/// A shire's multiply-adds in a cycle. 32 shires at 600 MHz peak at 9.8 TFLOPS in F32, 19.7 in F16, and 78.6 TOPS.
+constexpr double kF32Rate = 256, kF16Rate = 512, kInt8Rate = 2048;
+/// As measured on a card, which is also the timing model's rate.
+constexpr double kDramBytesPerSecond = 76e9;
 
 const CardMemory& on_card(const Memory& memory) {
     return dynamic_cast<const CardMemory&>(memory);
@@ -91,6 +96,25 @@ Description CardTarget::describe() const {
     return description;
 }
 
+Limits CardTarget::limits(const Settings& settings) const {
+    Limits limits = {.timing = Timing::Own,
+                     .bytes_per_second = kDramBytesPerSecond,
+                     .source =
+                         "published figures: DRAM as measured on a card, and the peak of these shires' matrix "
+                         "engines at this clock"};
+    if (info_.transport != "chip") {
+        const bool is_ours = info_.transport == "sim";
+        limits.timing = is_ours && settings.et_timing ? Timing::Model : Timing::None;
+        limits.timing_setting = is_ours ? "GGML_NPU_ET_TIMING=1" : "";
+    }
+    const double cycles = 1e6 * info_.megahertz * count_shires(info_);
+    limits.multiply_adds_per_second.fill(kInt8Rate * cycles);
+    for (const Type type : {Type::F32, Type::F16, Type::BF16}) {
+        limits.multiply_adds_per_second[static_cast<size_t>(type)] = (type == Type::F32 ? kF32Rate : kF16Rate) * cycles;
+    }
+    return limits;
+}
+
 Scene CardTarget::scene(std::span<const View> views, std::span<const Place> places) const {
     return {views, places, count_shires(info_), options_.tuning};
 }
@@ -98,9 +122,8 @@ Scene CardTarget::scene(std::span<const View> views, std::span<const Place> plac
 // Refuses the addends and activations that the hot product lacks, so that they are not fused into it. Shires don't
 // wait for each other within a task, so none can overwrite its input.
 bool CardTarget::supports(const Command& command, std::span<const View> views) const {
-    return !is_host_only(command, views) &&
-           (command.op != Op::MatMul ||
-            ((command.flags & command_flag::kOverwritesInput) == 0 && finishes_matmul(scene(views), command)));
+    return command.op != Op::MatMul ||
+           ((command.flags & command_flag::kOverwritesInput) == 0 && finishes_matmul(scene(views), command));
 }
 
 std::unique_ptr<Memory> CardTarget::allocate(uint64_t size) {

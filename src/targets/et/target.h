@@ -23,6 +23,7 @@ public:
     CardTarget(std::string name, std::shared_ptr<Card> card, const Options& options = {});
 
     [[nodiscard]] Description describe() const override;
+    [[nodiscard]] Limits limits(const Settings& settings) const override;
     [[nodiscard]] bool supports(const Command& command, std::span<const View> views) const override;
     std::unique_ptr<Memory> allocate(uint64_t size) override;
     [[nodiscard]] Packing packing(const Command& command, uint32_t slot, std::span<const View> views) const override;

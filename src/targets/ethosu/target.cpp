@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "runtime/host_only.h"
+#include "runtime/error.h"
 #include "runtime/memory/host_memory.h"
 #include "runtime/system.h"
 #include "runtime/trace.h"
@@ -30,6 +30,37 @@ struct Program final : Executable {
 
 TensorMemory& memory_of(const View& view, const BoundProgram& program) {
     return dynamic_cast<TensorMemory&>(*program.memories[view.buffer]);
+}
+
+/// Null if the NPU can run it.
+const char* obstacle_to(const Command& command, std::span<const View> views) {
+    if (command.op != Op::MatMul) {
+        return "an Ethos-U runs only products with weights";
+    }
+    if (has(command, matmul_slot::kExperts)) {
+        return "an Ethos-U runs no products with experts";
+    }
+    const MatMulParameters& parameters = command.parameters.matmul;
+    const auto is_absent = [](uint32_t source) { return source == kAbsent; };
+    if (!std::ranges::all_of(std::span(command.source).subspan(matmul_slot::kInput + 1), is_absent) ||
+        parameters.activation != Activation::None) {
+        return "an Ethos-U fuses nothing into a product";
+    }
+    const View& weights = views[command.source[matmul_slot::kWeights]];
+    if (weights.constant == 0 || !is_dense(weights)) {
+        return "the first operand is not a constant, contiguous weight, which an Ethos-U needs encoded beforehand";
+    }
+    if (weights.shape[0] > kDeepestProduct) {
+        static_assert(kDeepestProduct == 65'536);
+        return "the weights' rows are longer than the 65,536 elements that an Ethos-U sums";
+    }
+    // Each matrix takes a buffer of the driver's, and those are counted.
+    constexpr uint64_t kMostMatrices = 256;
+    if (uint64_t{weights.shape[2]} * weights.shape[3] > kMostMatrices) {
+        return "the weights are more than 256 matrices";
+    }
+    return parameters.exact_input != 0 ? "the graph asks for an exact input, and an Ethos-U rounds it to integers"
+                                       : nullptr;
 }
 
 std::vector<LoadedMatrix> load_matrices(Multiplier& multiplier, uint8_t* base, const View& weights,
@@ -66,19 +97,25 @@ Description NpuTarget::describe() const {
             .slowness = is_real ? 1 : kSimulatorSlowness};
 }
 
+// No driver tells the NPU's clock or its memory's speed, so these are those of Vela's Ethos_U65_High_End.
+Limits NpuTarget::limits(const Settings& /*settings*/) const {
+    constexpr double kHertz = 1e9;
+    constexpr double kBytesPerSecond = 3.75e9;
+    // A server may have a chip behind it, or the simulator.
+    Limits limits = {.timing = name_.transport.empty() ? Timing::Host : Timing::None,
+                     .bytes_per_second = kBytesPerSecond,
+                     .source = "assumed: this NPU's MACs at 1 GHz, and DRAM as in Vela's profile of a U65"};
+    limits.multiply_adds_per_second.fill(kHertz * chip_.macs());
+    return limits;
+}
+
 bool NpuTarget::supports(const Command& command, std::span<const View> views) const {
-    const auto is_absent = [](uint32_t source) { return source == kAbsent; };
-    if (command.op != Op::MatMul || is_host_only(command, views) ||
-        !std::ranges::all_of(std::span(command.source).subspan(matmul_slot::kInput + 1), is_absent)) {
-        return false;
-    }
-    const View& weights = views[command.source[matmul_slot::kWeights]];
-    const MatMulParameters& parameters = command.parameters.matmul;
-    // Each matrix takes a buffer of the driver's, and those are counted.
-    constexpr uint64_t kMostMatrices = 256;
-    return weights.constant != 0 && is_dense(weights) && weights.shape[0] <= kDeepestProduct &&
-           uint64_t{weights.shape[2]} * weights.shape[3] <= kMostMatrices &&
-           parameters.activation == Activation::None && parameters.exact_input == 0;
+    return obstacle_to(command, views) == nullptr;
+}
+
+std::string NpuTarget::objection(const Command& command, std::span<const View> views) const {
+    const char* const obstacle = obstacle_to(command, views);
+    return obstacle != nullptr ? obstacle : "";
 }
 
 std::unique_ptr<Memory> NpuTarget::allocate(uint64_t size) {

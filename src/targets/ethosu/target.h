@@ -15,7 +15,9 @@ public:
     NpuTarget(std::shared_ptr<Client> client, const DeviceName& name, const Settings& settings);
 
     [[nodiscard]] Description describe() const override;
+    [[nodiscard]] Limits limits(const Settings& settings) const override;
     [[nodiscard]] bool supports(const Command& command, std::span<const View> views) const override;
+    [[nodiscard]] std::string objection(const Command& command, std::span<const View> views) const override;
     std::unique_ptr<Memory> allocate(uint64_t size) override;
     [[nodiscard]] Packing packing(const Command& command, uint32_t slot, std::span<const View> views) const override;
     void pack(const View& weights, npu::Layout layout, Memory& original, Memory& packed) override;

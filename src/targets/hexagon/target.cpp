@@ -5,7 +5,6 @@
 
 #include "program/sizes.h"
 #include "runtime/error.h"
-#include "runtime/host_only.h"
 #include "targets/hexagon/exchange.h"
 #include "targets/hexagon/floats/choice.h"
 #include "targets/hexagon/planner/planner.h"
@@ -52,9 +51,14 @@ Description HexagonTarget::describe() const {
             .largest_buffer = capacity_.largest_buffer()};
 }
 
+Limits HexagonTarget::limits(const Settings& /*settings*/) const {
+    return {.timing = session_->library().is_simulated ? Timing::None : Timing::Host,
+            .source = "the plugin has no figures for a Hexagon's clock or memory"};
+}
+
 bool HexagonTarget::supports(const Command& command, std::span<const View> views) const {
     capacity_.note_question();
-    return !is_host_only(command, views) && can_plan(command, views);
+    return can_plan(command, views);
 }
 
 std::unique_ptr<SharedMemory> HexagonTarget::allocate_shared(uint64_t size) {

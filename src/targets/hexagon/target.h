@@ -18,6 +18,7 @@ public:
     [[nodiscard]] Session& session() const { return *session_; }
 
     [[nodiscard]] Description describe() const override;
+    [[nodiscard]] Limits limits(const Settings& settings) const override;
     [[nodiscard]] bool supports(const Command& command, std::span<const View> views) const override;
     std::unique_ptr<Memory> allocate(uint64_t size) override;
     void expect_allocations(uint64_t total) override { capacity_.expect(total); }

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "runtime/error.h"
+#include "runtime/peaks.h"
 #include "runtime/system.h"
 #include "targets/host/weights.h"
 
@@ -49,6 +50,14 @@ HostTarget::HostTarget(std::string name, const InstructionSet& set, uint32_t par
 Description HostTarget::describe() const {
     const MemorySizes memory = memory_sizes();
     return {name_, "cpu", summary_, memory.total / placement_.parts, memory.available / placement_.parts};
+}
+
+Limits HostTarget::limits(const Settings& /*settings*/) const {
+    return measure_peaks(std::max(cores_, 1U), [&](uint32_t core) {
+        if (core < cores_) {
+            confine_to({placement_.node.cores[core]});
+        }
+    });
 }
 
 bool HostTarget::supports(const Command& command, std::span<const View> /*views*/) const {

@@ -21,6 +21,7 @@ public:
     void retune(const Tuning& tuning) { set_.tuning = tuning; }
 
     [[nodiscard]] Description describe() const override;
+    [[nodiscard]] Limits limits(const Settings& settings) const override;
     [[nodiscard]] bool supports(const Command& command, std::span<const View> views) const override;
     std::unique_ptr<Memory> allocate(uint64_t size) override;
     [[nodiscard]] Packing packing(const Command& command, uint32_t slot, std::span<const View> views) const override;

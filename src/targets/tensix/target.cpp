@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "runtime/error.h"
-#include "runtime/host_only.h"
+#include "runtime/settings.h"
 #include "targets/tensix/weights.h"
 
 namespace npu::tensix {
@@ -17,6 +17,23 @@ constexpr uint32_t kOurSlowness = 12, kVendorSlowness = 120;
 
 /// What packings leave free for tasks and workspaces: this share of the card, up to a limit.
 constexpr uint64_t kReserveDivisor = 16, kLargestReserve = uint64_t{1} << 30;
+
+/// A core multiplies two tiles of 32 x 32 in 64 cycles, at the four phases of fidelity that the kernels use.
+constexpr double kMultiplyAddsPerCycle = 512;
+/// The vendor gives 512 GB/s for a p150's eight banks, and 288 for a Wormhole.
+constexpr double kBlackholeBankBytesPerSecond = 64e9, kWormholeBytesPerSecond = 288e9;
+
+std::string objection_to_attention(const Command& command, std::span<const View> views) {
+    using namespace attention_slot;
+    if (has(command, kRows) || has(command, kBiasTable)) {
+        return "a Tensix's attention takes no row indices and no table of biases";
+    }
+    if (has(command, kMask) && views[command.source[kMask]].type == Type::BF16) {
+        return "a Tensix's attention takes no mask in bf16";
+    }
+    return fmt::format("a head of {} elements is too large for a Tensix's registers",
+                       std::max(views[command.source[kKeys]].shape[0], views[command.source[kValues]].shape[0]));
+}
 
 const CardMemory& on_card(const Memory& memory) {
     return dynamic_cast<const CardMemory&>(memory);
@@ -56,8 +73,47 @@ Description CardTarget::describe() const {
     return description;
 }
 
+Limits CardTarget::limits(const Settings& settings) const {
+    const Floorplan& plan = card().floorplan();
+    Limits limits = {.timing = Timing::Own,
+                     .bytes_per_second = plan.chip == Chip::Wormhole
+                                             ? kWormholeBytesPerSecond
+                                             : kBlackholeBankBytesPerSecond * static_cast<double>(plan.banks.size()),
+                     .source =
+                         "the vendor's figures: the peak of DRAM, and of these cores' matrix units at four phases "
+                         "and this clock"};
+    if (card().transport() != "chip") {
+        const bool is_ours = card().transport() == "sim";
+        limits.timing = is_ours && settings.tenstorrent_timing ? Timing::Model : Timing::None;
+        limits.timing_setting = is_ours ? "GGML_NPU_TT_TIMING=1" : "";
+    }
+    limits.multiply_adds_per_second.fill(kMultiplyAddsPerCycle * 1e6 * plan.megahertz * plan.core_count());
+    return limits;
+}
+
 bool CardTarget::supports(const Command& command, std::span<const View> views) const {
-    return !is_host_only(command, views) && can_plan(command, views);
+    return can_plan(command, views);
+}
+
+// Only of a command as a host gave it. One that would fuse too much is left unfused, and nobody asks why.
+std::string CardTarget::objection(const Command& command, std::span<const View> views) const {
+    const View& result = views[command.destination];
+    switch (command.op) {
+    case Op::MatMul:
+        return has(command, matmul_slot::kExperts)
+                   ? "a Tensix has no kernel for products with experts"
+                   : "the graph asks for an exact input, and a Tensix's matrix unit keeps 11 bits of it";
+    case Op::Attention: return objection_to_attention(command, views);
+    case Op::Norm:
+    case Op::SoftMax: return fmt::format("a row of {} elements does not fit a Tensix's L1", result.shape[0]);
+    case Op::Rope: return fmt::format("the rotated part of a head is not whole blocks of {}", traits(result.type).name);
+    case Op::Im2col: return "a patch does not fit a Tensix's L1, or the result has 2^31 elements or more";
+    case Op::Copy:
+    case Op::Fill:
+    case Op::GetRows:
+    case Op::SetRows: return "a Tensix moves fewer than 2^31 elements at a time";
+    default: return "a Tensix has no kernel for this op";
+    }
 }
 
 std::unique_ptr<Memory> CardTarget::allocate(uint64_t size) {

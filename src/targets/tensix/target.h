@@ -23,7 +23,9 @@ public:
     [[nodiscard]] uint64_t programs_uploaded() const { return programs_uploaded_; }
 
     [[nodiscard]] Description describe() const override;
+    [[nodiscard]] Limits limits(const Settings& settings) const override;
     [[nodiscard]] bool supports(const Command& command, std::span<const View> views) const override;
+    [[nodiscard]] std::string objection(const Command& command, std::span<const View> views) const override;
 
     std::unique_ptr<Memory> allocate(uint64_t size) override;
     void expect_allocations(uint64_t total) override { dram_->expect(total); }

@@ -61,7 +61,7 @@ void lower_roll(Lowering& in) {
 void lower_diagonal(Lowering& in) {
     in.start(Op::Band, 0).band = {0, 0};
     View& rows = in.need(0, 0);
-    in.require(rows.shape[1] == 1);
+    in.require(rows.shape[1] == 1, "the diagonal is not one row");
     rows.shape[1] = rows.shape[0];
     rows.stride[1] = 0;
 }
@@ -71,7 +71,7 @@ void lower_triangle(Lowering& in) {
     // In ggml's order: the upper one with the diagonal and without, and then the lower one likewise.
     constexpr std::array<BandParameters, 4> kTriangles = {{{0, kFar}, {1, kFar}, {-kFar, 0}, {-kFar, -1}}};
     const uint32_t which = in.count(0);
-    in.require(which < kTriangles.size());
+    in.require_of(0, which < kTriangles.size(), "the plugin does not know this kind of triangle");
     in.start(Op::Band, 1).band = kTriangles[which % kTriangles.size()];
 }
 
@@ -79,7 +79,7 @@ void lower_set(Lowering& in) {
     View& whole = in.destination();
     const uint32_t size = traits(whole.type).bytes;
     const auto elements = [&](uint32_t parameter) {
-        in.require(in.count(parameter) % size == 0);
+        in.require_of(parameter, in.count(parameter) % size == 0, "that is no whole number of elements");
         return in.count(parameter) / size;
     };
     const OverlayParameters place = {elements(3), {elements(0), elements(1), elements(2)}};
@@ -88,7 +88,7 @@ void lower_set(Lowering& in) {
         return;
     }
     if (check_view(whole) != nullptr || is_quantised(whole.type) || !is_dense(whole)) {
-        in.require(false);
+        in.require(false, "the result is quantised, or not contiguous");
         return;
     }
     if (!is_in_place) {
@@ -109,7 +109,8 @@ void lower_set(Lowering& in) {
     for (uint32_t d = 1; d < kDimensions; ++d) {
         part.stride[d] = uint64_t{place.stride[d - 1]} * size;
     }
-    in.require(patch.type == part.type && extent_of(part).end <= extent_of(whole).end);
+    in.require(patch.type == part.type && extent_of(part).end <= extent_of(whole).end,
+               "the patch has another type than the result, or lies outside it");
     in.destination() = part;
 }
 

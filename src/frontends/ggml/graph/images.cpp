@@ -12,7 +12,7 @@ Im2colParameters& start_im2col(Lowering& in, uint32_t axes) {
     Im2colParameters& patch = in.start(Op::Im2col, 0).im2col;
     in.pass(1, 0);
     const Tensor* const kernel = in.take(0);  // only its shape counts
-    in.require(kernel != nullptr);
+    in.require(kernel != nullptr, "it has no kernel to take a shape from");
     patch = {{}, {}, {}, {1, 1, 1}, axes};
     for (uint32_t axis = 0; axis < axes && kernel != nullptr; ++axis) {
         patch.stride[axis] = in.integer(axis);
@@ -42,8 +42,8 @@ void lower_im2col(Lowering& in) {
 void lower_volume_im2col(Lowering& in) {
     const Im2colParameters& patch = start_im2col(in, 3);
     // The length of a row tells the channels too.
-    in.require(uint64_t{in.count(9)} * patch.kernel[0] * patch.kernel[1] * patch.kernel[2] ==
-               in.destination().shape[0]);
+    in.require(uint64_t{in.count(9)} * patch.kernel[0] * patch.kernel[1] * patch.kernel[2] == in.destination().shape[0],
+               "a row of the result is not a patch of all channels");
 }
 
 void lower_convolution(Lowering& in, Op op) {
@@ -53,8 +53,9 @@ void lower_convolution(Lowering& in, Op op) {
 void lower_volume_convolution(Lowering& in) {
     const uint32_t channels = in.count(9);
     in.start(Op::VolumeConvolution, 0).volume = {read_plane(in, 3), in.count(2), in.count(5), in.count(8), channels};
-    in.require(in.need(0, 0).shape[3] == uint64_t{channels} * in.count(11));
-    in.require(in.need(1, 1).shape[3] == uint64_t{channels} * in.count(10));
+    in.require(in.need(0, 0).shape[3] == uint64_t{channels} * in.count(11), "the kernels do not fit the channels");
+    in.require(in.need(1, 1).shape[3] == uint64_t{channels} * in.count(10),
+               "the image does not fit the channels and the batch");
 }
 
 void lower_pool(Lowering& in, uint32_t axes) {
@@ -76,7 +77,7 @@ void lower_resample(Lowering& in) {
     case kBilinear: to.filter = Filter::Linear; break;
     case kBicubic: to.filter = Filter::Cubic; break;
     case kBilinear | kAntialias: to.filter = Filter::Antialiased; break;
-    default: in.require(false); break;
+    default: in.require_of(0, false, "the plugin does not know this filter"); break;
     }
     const bool aligns_corners = (in.count(0) & kAlignCorners) != 0;
     to.offset = aligns_corners ? 0 : 0.5F;

@@ -6,6 +6,7 @@
 
 #include "frontends/ggml/buffer.h"
 #include "frontends/ggml/graph/node.h"
+#include "frontends/ggml/graph/refusal.h"
 #include "runtime/compiler/validator.h"
 #include "runtime/error.h"
 
@@ -58,6 +59,9 @@ private:
         view.buffer = place.buffer;
         view.offset += place.offset;
         draft_.views.push_back(view);
+        if (device_.trace() != nullptr) {
+            draft_.names.push_back(tensor_name(tensor));
+        }
         return static_cast<uint32_t>(draft_.views.size() - 1);
     }
 
@@ -94,6 +98,9 @@ private:
             const Place place = locate(*tensor);
             call.operands.push_back({{place.offset, place.offset + host_.bytes_of(tensor)}, place.buffer});
         }
+        if (device_.trace() != nullptr) {
+            call.refusal = explain_refusal(host_, device_, node);
+        }
         step.host_call = std::make_shared<HostCall>(std::move(call));
         const std::optional<View> result = view_of(host_.vocabulary, node);
         step.is_output = step.is_output && result && check_view(*result) == nullptr;
@@ -102,7 +109,7 @@ private:
 
     void add_step(const Tensor& node) {
         Step step = {.name = host_.vocabulary.name_of(node), .is_output = is_result(node)};
-        if (lower_node(host_, device_.target(), node, lowered_)) {
+        if (lower_node(host_, device_, node, lowered_)) {
             step.command = lowered_.command;
             step.command.destination = add_view(lowered_.views[0], node);
             for (uint32_t& source : step.command.source) {

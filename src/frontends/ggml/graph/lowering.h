@@ -25,7 +25,8 @@ public:
 
     [[nodiscard]] const Tensor& node() const { return node_; }
     View& destination() { return result_.views[result_.command.destination]; }
-    void require(bool holds) { is_known_ = is_known_ && holds; }
+    void require(bool holds, const char* complaint) { note(holds, {complaint}); }
+    void require_of(uint32_t parameter, bool holds, const char* complaint) { note(holds, {complaint, parameter}); }
 
     /// Sets the op, and passes ggml's first `sources` sources to the slots of the same numbers.
     Parameters& start(Op op, uint32_t sources) {
@@ -51,7 +52,7 @@ public:
     View& need(uint32_t source, uint32_t slot) {
         View* const view = pass(source, slot);
         const bool is_usable = view != nullptr && check_view(*view) == nullptr;
-        require(is_usable);
+        note(is_usable, {"is missing, empty, misaligned or too large", kAbsent, source});
         stand_in_ = {};
         return is_usable ? *view : stand_in_;
     }
@@ -68,12 +69,12 @@ public:
     }
 
     uint32_t count(uint32_t index) {
-        require(integer(index) >= 0);
+        require_of(index, integer(index) >= 0, "it must not be negative");
         return static_cast<uint32_t>(integer(index));
     }
 
     bool flag(uint32_t index) {
-        require(count(index) <= 1);
+        require_of(index, count(index) <= 1, "the plugin knows only 0 and 1");
         return integer(index) != 0;
     }
 
@@ -81,27 +82,29 @@ public:
 
     int32_t precision(uint32_t index) {
         const int32_t value = integer(index);
-        require(value == 0 || value == kF32 || value == kBF16 || value == kF16 || value == kQ8 || value == kQ4);
+        require_of(index,
+                   value == 0 || value == kF32 || value == kBF16 || value == kF16 || value == kQ8 || value == kQ4,
+                   "the plugin does not know this precision");
         return value;
     }
 
     Function function() {
         integer(0);
         const std::optional<Function> function = vocabulary_.function_of(node_);
-        require(function.has_value());
+        require_of(0, function.has_value(), "the plugin has no kernel for this function");
         return function.value_or(Function{Activation::None});
     }
 
     Gate gate() {
         integer(0);
         const std::optional<Gate> gate = vocabulary_.gate_of(node_);
-        require(gate.has_value());
+        require_of(0, gate.has_value(), "the plugin has no kernel for this gate");
         return gate.value_or(Gate{Activation::None});
     }
 
     /// Gives a dense view another shape. The validator sees to it that it stays inside its buffer.
     void reshape(View& view, const std::array<uint32_t, kDimensions>& shape) {
-        require(is_dense(view));
+        require(is_dense(view), "an operand is not contiguous");
         std::ranges::copy(shape, view.shape);
         make_dense(view);
     }
@@ -109,28 +112,37 @@ public:
     /// Makes one row of a dense view.
     void flatten(View& view) {
         const uint64_t elements = elements_in(view);
-        require(elements <= kMaxExtent);
+        require(elements <= kMaxExtent, "an operand has 2^31 elements or more");
         reshape(view, {static_cast<uint32_t>(elements), 1, 1, 1});
     }
 
-    [[nodiscard]] bool is_understood() const {
+    [[nodiscard]] Misreading finish() const {
+        if (misreading_.complaint != nullptr) {
+            return misreading_;
+        }
         for (uint32_t i = 0; i < node_.parameters.size(); ++i) {
             if (node_.parameters[i] != 0 && (parameters_read_ & (1U << i)) == 0) {
-                return false;
+                return {"the plugin does not know this parameter, which may be of a newer ggml", i};
             }
         }
         for (uint32_t i = 0; i < kTensorSources; ++i) {
             if (node_.source[i] != nullptr && (sources_read_ & (1U << i)) == 0) {
-                return false;
+                return {"is an operand that the plugin does not know, and may be of a newer ggml", kAbsent, i};
             }
         }
-        return is_known_;
+        return {};
     }
 
 private:
+    void note(bool holds, const Misreading& otherwise) {
+        if (!holds && misreading_.complaint == nullptr) {
+            misreading_ = otherwise;
+        }
+    }
+
     uint32_t add_operand(const Tensor& tensor) {
         const std::optional<View> view = view_of(vocabulary_, tensor);
-        require(view.has_value());
+        require(view.has_value(), "an operand has an unknown type, or a dimension of 2^31 or more");
         result_.views[result_.operand_count] = view.value_or(View{});
         result_.tensors[result_.operand_count] = &tensor;
         return result_.operand_count++;
@@ -141,7 +153,7 @@ private:
     LoweredNode& result_;
     uint32_t parameters_read_ = 0;
     uint32_t sources_read_ = 0;
-    bool is_known_ = true;
+    Misreading misreading_;
     View stand_in_;
 };
 

@@ -55,7 +55,8 @@ void lower_rope(Lowering& in, Op op) {
     const uint32_t size = in.count(1);
     const std::optional<RopeMode> mode = rope_mode(in.integer(2));
     rope.mode = mode.value_or(RopeMode::Adjacent);
-    in.require(mode.has_value() && size % 2 == 0);
+    in.require_of(2, mode.has_value(), "the plugin does not know this mode of RoPE");
+    in.require_of(1, size % 2 == 0, "RoPE turns an even number of dimensions");
     rope.first = in.count(15);
     rope.pairs = rope.mode == RopeMode::Vision ? size : size / 2;
     for (uint32_t i = 0; i < 4; ++i) {
@@ -100,7 +101,8 @@ void lower_attention(Lowering& in) {
     in.start(Op::Attention, kMaxSources).logits = {in.real(0), in.real(1), in.real(2)};
     in.precision(3);
     in.count(4);  // a hint of how many keys a query sees at most
-    in.require(in.flag(5) == (in.node().source[attention_slot::kBiasTable] != nullptr));
+    in.require_of(5, in.flag(5) == (in.node().source[attention_slot::kBiasTable] != nullptr),
+                  "it must say whether there is a table of biases");
 }
 
 void lower_sum(Lowering& in) {
@@ -110,7 +112,7 @@ void lower_sum(Lowering& in) {
 
 void lower_group_norm(Lowering& in) {
     const uint32_t groups = in.count(0);
-    in.require(groups > 0);
+    in.require_of(0, groups > 0, "there must be a group");
     const uint32_t channels = groups > 0 ? (in.destination().shape[2] + groups - 1) / groups : 0;
     in.start(Op::GroupNorm, 1).group_norm = {in.real(1), channels};
 }
@@ -223,9 +225,10 @@ void lower(NodeKind kind, Lowering& in) {
         break;
     case NodeKind::TransposedConvolution:
         in.start(Op::TransposedConvolution, 2).frames = {in.count(0), 0};
-        in.require(in.count(1) == 0 && in.count(2) == 1);  // no padding, and no dilation
+        in.require_of(1, in.count(1) == 0, "the kernel takes no padding");
+        in.require_of(2, in.count(2) == 1, "the kernel takes no dilation");
         break;
-    default: in.require(false); break;
+    default: in.require(false, "the plugin has no kernel for this op"); break;
     }
 }
 
@@ -274,15 +277,20 @@ std::optional<View> view_of(const Vocabulary& vocabulary, const Tensor& tensor) 
     return view;
 }
 
-bool lower_node(const Host& host, const Target& target, const Tensor& node, LoweredNode& lowered) {
+Misreading read_node(const Host& host, const Tensor& node, LoweredNode& lowered) {
     Lowering lowering(host.vocabulary, node, lowered);
     lower(host.vocabulary.kind_of(node), lowering);
     const std::span views(lowered.views.data(), lowered.operand_count);
     for (uint32_t operand = 0; operand < views.size(); ++operand) {
         views[operand].constant = looks_constant(host, *lowered.tensors.at(operand)) ? 1 : 0;
     }
-    return lowering.is_understood() && check_command(lowered.command, views) == nullptr &&
-           target.supports(lowered.command, views);
+    return lowering.finish();
+}
+
+bool lower_node(const Host& host, const Device& device, const Tensor& node, LoweredNode& lowered) {
+    return read_node(host, node, lowered).complaint == nullptr &&
+           check_command(lowered.command, lowered.operands()) == nullptr &&
+           device.supports(lowered.command, lowered.operands());
 }
 
 }  // namespace npu::ggml

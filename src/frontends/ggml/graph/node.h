@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "frontends/ggml/abi/host.h"
-#include "runtime/target.h"
+#include "runtime/device.h"
 
 namespace npu::ggml {
 
@@ -16,6 +16,15 @@ struct LoweredNode {
     uint32_t operand_count = 0;
     std::array<View, kMaxSources + 1> views;
     std::array<const Tensor*, kMaxSources + 1> tensors = {};
+
+    [[nodiscard]] std::span<const View> operands() const { return {views.data(), operand_count}; }
+};
+
+/// The first thing about a node that the plugin does not understand.
+struct Misreading {
+    const char* complaint = nullptr;  // null if there is nothing
+    uint32_t parameter = kAbsent;     // the one that it is about, if any
+    uint32_t source = kAbsent;        // likewise
 };
 
 /// The tensor whose bytes a view shares, or else the tensor itself.
@@ -29,7 +38,10 @@ bool is_work(const Vocabulary& vocabulary, const Tensor& node);
 /// Nothing if the type is unknown or the shape is beyond any view.
 std::optional<View> view_of(const Vocabulary& vocabulary, const Tensor& tensor);
 
-/// Returns false if the op, a type or a parameter is unknown, or the target can't run it.
-bool lower_node(const Host& host, const Target& target, const Tensor& node, LoweredNode& lowered);
+/// Lowers the node, and checks no more than that it is understood.
+Misreading read_node(const Host& host, const Tensor& node, LoweredNode& lowered);
+
+/// Returns false if the op, a type or a parameter is unknown, or the device can't run it.
+bool lower_node(const Host& host, const Device& device, const Tensor& node, LoweredNode& lowered);
 
 }  // namespace npu::ggml

@@ -30,7 +30,8 @@ void lower_wkv(Lowering& in, Op op, std::initializer_list<uint32_t> slots, float
             in.reshape(view, {shape[0], shape[1], 1, 1});
             continue;
         }
-        in.require(view.shape[2] % sequences == 0 && view.shape[3] == 1);
+        in.require(view.shape[2] % sequences == 0 && view.shape[3] == 1,
+                   "the tokens do not divide among the sequences");
         shape = {view.shape[0], view.shape[1], view.shape[2] / sequences, sequences};
         in.reshape(view, shape);
     }
@@ -59,8 +60,9 @@ void lower_gated_delta(Lowering& in) {
     }
     // In ggml 0.12 and 0.13 the state is (all heads, snapshot, sequence), of which the first snapshot is read. Any
     // other shape without the parameter is from a release whose layout is not known here.
-    in.require(state.shape[0] % size == 0 && state.shape[0] / size == uint64_t{size} * values.shape[1] &&
-               state.shape[3] == 1);
+    in.require(
+        state.shape[0] % size == 0 && state.shape[0] / size == uint64_t{size} * values.shape[1] && state.shape[3] == 1,
+        "the plugin does not know this layout of the state");
     recurrence.snapshots = state.shape[1];
     recurrence.oldest_first = 1;
     const uint64_t sequence_stride = state.stride[2];

@@ -26,7 +26,7 @@ bool is_in_tensor_split(const Host& host, const Tensor& node) {
 
 }  // namespace
 
-bool accepts(const Host& host, const Target& target, const Tensor& node) {
+bool accepts(const Host& host, const Device& device, const Tensor& node) {
     // The host aborts if it has to take back part of a tensor split, or an op that writes into a device's cache or
     // state. Such ops are accepted, and fall back if need be.
     if (is_in_tensor_split(host, node) || is_on_a_device(host, buffer_object_of(node)) ||
@@ -34,7 +34,7 @@ bool accepts(const Host& host, const Target& target, const Tensor& node) {
         return true;
     }
     LoweredNode lowered;
-    const auto runs = [&](const Tensor& tensor) { return lower_node(host, target, tensor, lowered); };
+    const auto runs = [&](const Tensor& tensor) { return lower_node(host, device, tensor, lowered); };
     // An op that works in place on the result of a declined one would be handed the CPU's memory.
     const Tensor* const root = node.view_source;
     return runs(node) && (root == nullptr || !is_work(host.vocabulary, *root) || runs(*root));

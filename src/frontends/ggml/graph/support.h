@@ -2,10 +2,10 @@
 #pragma once
 
 #include "frontends/ggml/abi/host.h"
-#include "runtime/target.h"
+#include "runtime/device.h"
 
 namespace npu::ggml {
 
-bool accepts(const Host& host, const Target& target, const Tensor& node);
+bool accepts(const Host& host, const Device& device, const Tensor& node);
 
 }  // namespace npu::ggml
