@@ -78,11 +78,12 @@ endif()
 npu_test(conformance
   conformance/fault_test.cpp conformance/fixture.cpp conformance/lifetime_test.cpp conformance/memory_test.cpp
   conformance/order_test.cpp conformance/reduce_test.cpp)
-target_compile_definitions(test-conformance PRIVATE $<$<BOOL:${NPU_SIMULATES_ET}>:NPU_HAS_ET>
+target_link_libraries(test-conformance PRIVATE npu-preview-chips)
+get_property(chips GLOBAL PROPERTY NPU_CONFORMING_CHIPS)
+target_compile_definitions(test-conformance PRIVATE "NPU_CONFORMING_CHIPS=${chips}"
   $<$<BOOL:${NPU_HAS_RISCV}>:NPU_HAS_TENSIX> $<$<BOOL:${NPU_HAS_ETHOSU}>:NPU_HAS_ETHOSU>)
 if(NPU_HAS_HEXAGON)
   target_sources(test-conformance PRIVATE conformance/hexagon_test.cpp)
-  target_compile_definitions(test-conformance PRIVATE NPU_HAS_HEXAGON)
   target_link_libraries(test-conformance PRIVATE npu-test-hexagon-rig)
 endif()
 

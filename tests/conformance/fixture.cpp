@@ -14,27 +14,28 @@ std::unique_ptr<Target> open_host(uint32_t index, uint32_t count, std::string_vi
                                               count);
 }
 
+/// Opens a device as a user would. Its number goes in place of the {} in `device`.
+auto opener(const char* device, const std::vector<std::string>& variables = {}) {
+    return [=](uint32_t index, uint32_t /*count*/) {
+        Settings settings = parse_settings(variables);
+        settings.devices = fmt::format(fmt::runtime(device), index);
+        return std::move(open_targets(settings).front());
+    };
+}
+
 [[maybe_unused]] KindOfTarget tenstorrent(const char* name, const char* card) {
     // The matrix unit cuts an operand to 11 bits, which loses up to 2^-10 of it. A gated product has four operands.
     constexpr double kMostLost = 4.0 / 1024;
-    const auto open = [card](uint32_t index, uint32_t /*count*/) {
-        const Settings settings = parse_settings({fmt::format("GGML_NPU_DEVICES=TT{}@sim", index),
-                                                  fmt::format("GGML_NPU_TT_CARD={}", card), "GGML_NPU_TT_GRID=3x2"});
-        return std::move(open_targets(settings).front());
-    };
-    return {name, open, Ops::OfWhisperAndLlama, kMostLost * kMostLost};
+    return {name, opener("TT{}@sim", {fmt::format("GGML_NPU_TT_CARD={}", card), "GGML_NPU_TT_GRID=3x2"}),
+            Ops::OfWhisperAndLlama, kMostLost * kMostLost};
 }
 
 [[maybe_unused]] KindOfTarget ethos_u() {
     // A weight's step is a 127th of the largest in its row, so a typical error is that over the root of 12. The largest
     // is seldom more than 4 times a typical weight.
     constexpr double kTypicalError = 4.0 / 440;
-    const auto open = [](uint32_t index, uint32_t /*count*/) {
-        const Settings settings =
-            parse_settings({fmt::format("GGML_NPU_DEVICES=ETHOSU{}@sim", index), "GGML_NPU_CACHE=off"});
-        return std::move(open_targets(settings).front());
-    };
-    return {"ethosu", open, Ops::ProductsByWeights, kTypicalError * kTypicalError};
+    return {"ethosu", opener("ETHOSU{}@sim", {"GGML_NPU_CACHE=off"}), Ops::ProductsByWeights,
+            kTypicalError * kTypicalError};
 }
 
 bool has_only_products(const Workbench& bench) {
@@ -44,23 +45,7 @@ bool has_only_products(const Workbench& bench) {
 }  // namespace
 
 std::vector<KindOfTarget> kinds_of_target() {
-    return {
-#ifdef NPU_HAS_ET
-        {"et",
-         [](uint32_t index, uint32_t /*count*/) {
-             Settings settings;
-             settings.devices = fmt::format("ET{}@sim", index);
-             return std::move(open_targets(settings).front());
-         }},
-#endif
-#ifdef NPU_HAS_HEXAGON
-        {"hexagon",
-         [](uint32_t index, uint32_t /*count*/) {
-             Settings settings;
-             settings.devices = fmt::format("HTP{}:{}@sim", index % 4, index / 4);
-             return std::move(open_targets(settings).front());
-         }},
-#endif
+    std::vector<KindOfTarget> kinds = {
 #ifdef NPU_HAS_TENSIX
         tenstorrent("blackhole", "p100a"),
         tenstorrent("wormhole", "n150"),
@@ -75,6 +60,11 @@ std::vector<KindOfTarget> kinds_of_target() {
              return std::make_unique<MockTarget>(open_host(index, count, "portable"), false);
          }},
     };
+    const std::vector<std::pair<const char*, const char*>> chips = {NPU_CONFORMING_CHIPS};
+    for (const auto& [name, device] : chips) {
+        kinds.push_back({name, opener(device)});
+    }
+    return kinds;
 }
 
 INSTANTIATE_TEST_SUITE_P(Targets, Conformance, testing::ValuesIn(kinds_of_target()), testing::PrintToStringParamName());

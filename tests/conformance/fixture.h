@@ -1,4 +1,5 @@
-// The conformance suite runs each test on every kind of target in `kinds_of_target`. A new target adds itself there.
+// The conformance suite runs each test on every kind of target in `kinds_of_target`. A chip that has every op gets
+// there through npu_add_chip, in its own folder.
 #pragma once
 
 #include <gmock/gmock.h>

@@ -8,7 +8,7 @@ target_link_libraries(npu-et-target PRIVATE npu-et-card)
 set_source_files_properties(weights.cpp PROPERTIES COMPILE_DEFINITIONS
   "NPU_ISA=et_packer;NPU_LANES=4;NPU_PLATFORM_HEADER=\"kernels/math/soft_platform.h\"")
 
-add_library(npu-et INTERFACE)
-foreach(part card image target)
-  target_link_libraries(npu-et INTERFACE npu-et-${part} $<TARGET_OBJECTS:npu-et-${part}>)
-endforeach()
+if(NPU_SIMULATES_ET)
+  set(simulated ET{}@sim)
+endif()
+npu_add_chip(et PARTS card image target CONFORMS_AS "${simulated}")

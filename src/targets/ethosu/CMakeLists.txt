@@ -14,8 +14,7 @@ target_compile_options(npu-ethosu-target PRIVATE $<$<CONFIG:Release>:-O3>)
 set_source_files_properties(products/rows.cpp ${formats} PROPERTIES COMPILE_DEFINITIONS
   "NPU_ISA=ethosu_rows;NPU_LANES=4;NPU_PLATFORM_HEADER=\"kernels/math/soft_platform.h\"")
 
-add_library(npu-ethosu INTERFACE)
-target_link_libraries(npu-ethosu INTERFACE npu-ethosu-target $<TARGET_OBJECTS:npu-ethosu-target>)
+npu_add_chip(ethosu PARTS target)
 
 # Apart, so that only npuctl needs libfdt.
 add_library(npu-ethosu-board STATIC board/device_tree.cpp board/uio_board.cpp)

@@ -8,10 +8,7 @@ add_library(npu-hexagon-target OBJECT capacity.cpp driver.cpp exchange.cpp selft
 target_link_libraries(npu-hexagon-target PUBLIC npu-runtime ${CMAKE_DL_LIBS})
 target_include_directories(npu-hexagon-target PUBLIC ${PROJECT_SOURCE_DIR})
 
-add_library(npu-hexagon INTERFACE)
-foreach(part target tested floats)
-  target_link_libraries(npu-hexagon INTERFACE npu-hexagon-${part} $<TARGET_OBJECTS:npu-hexagon-${part}>)
-endforeach()
+npu_add_chip(hexagon PARTS target tested floats CONFORMS_AS HTP{}:0@sim)
 # The stand-in is loaded at run time.
 if(TARGET npu-hexagon-sim)
   add_dependencies(npu-hexagon npu-hexagon-sim)

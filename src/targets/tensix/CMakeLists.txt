@@ -7,7 +7,4 @@ target_link_libraries(npu-tensix-target PUBLIC npu-runtime npu-sim-tensix ${CMAK
 set_source_files_properties(weights.cpp PROPERTIES COMPILE_DEFINITIONS
   "NPU_ISA=tensix_packer;NPU_LANES=4;NPU_PLATFORM_HEADER=\"kernels/math/soft_platform.h\"")
 
-add_library(npu-tensix INTERFACE)
-foreach(part image target)
-  target_link_libraries(npu-tensix INTERFACE npu-tensix-${part} $<TARGET_OBJECTS:npu-tensix-${part}>)
-endforeach()
+npu_add_chip(tensix PARTS image target)
