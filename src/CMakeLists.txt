@@ -23,6 +23,7 @@ endif()
 if(NPU_HAS_HEXAGON)
   add_subdirectory(targets/hexagon)
 endif()
+add_subdirectory(targets/example)
 
 add_subdirectory(frontends/ggml)
 add_subdirectory(cli)
