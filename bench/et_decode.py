@@ -1,6 +1,9 @@
 """Decodes on a simulated ET-SoC-1: the simulator's time, and what it says of a card's."""
 
+import argparse
 import json
+import sys
+from collections.abc import Sequence
 
 from hosts import prepared
 from hosts.launch import Command, Run, launch
@@ -25,11 +28,13 @@ def decode(model: str, tokens: int, timing: bool = False) -> Run:
     return run
 
 
-def main() -> None:
+def print_simulator_times() -> None:
     for model_type in ("f16", "q8_0", "q4_0", "q4_k_m"):
         (result,) = json.loads(decode(f"smollm2-135m-{model_type}", tokens=8).stdout)
         print(f"SmolLM2 in {model_type}: the simulator takes {1 / result['avg_ts']:.2f} s a token")
 
+
+def print_modelled_rate() -> None:
     tokens = 2
     (card,) = decode("qwen3-0.6b-shapes-q8_0", tokens, timing=True).devices
     kernels = card.device_nanoseconds / 1e9 / tokens
@@ -40,5 +45,16 @@ def main() -> None:
     )
 
 
+def main(arguments: Sequence[str]) -> None:
+    parser = argparse.ArgumentParser(prog="bench/et/decode", description=__doc__)
+    parser.add_argument("--only", choices=("simulator", "card"), help="print one of the two")
+    options = parser.parse_args(arguments)
+
+    if options.only != "card":
+        print_simulator_times()
+    if options.only != "simulator":
+        print_modelled_rate()
+
+
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -56,6 +56,7 @@ def test_help_is_the_scripts_first_comment(run, script):
         ("prepare", ["native", "llama"], "name the targets"),
         ("prepare", ["model", "gpt"], "whisper-tiny-f16"),
         ("prepare", ["bench", "now"], "unexpected argument 'now'"),
+        ("prepare", ["bench", "npu-sweep", "sweep"], "the programs are npu-peak npu-sweep"),
         ("test", ["lint", "unit"], "the stages are lint"),
     ],
 )
