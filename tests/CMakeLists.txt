@@ -46,7 +46,10 @@ target_compile_definitions(test-kernels PRIVATE NPU_ISA=portable NPU_LANES=4
 
 npu_test(runtime
   unit/runtime/buffer_test.cpp unit/runtime/compiler_test.cpp unit/runtime/settings_test.cpp
-  unit/runtime/validator_test.cpp)
+  unit/runtime/validator_test.cpp unit/runtime/work_test.cpp)
+
+npu_test(profile unit/profile/profile_test.cpp unit/profile/reader_test.cpp)
+target_link_libraries(test-profile PRIVATE npu-profile)
 
 npu_test(selftest unit/selftest/runner_test.cpp)
 target_compile_definitions(test-selftest PRIVATE $<$<BOOL:${NPU_SIMULATES_ET}>:NPU_HAS_ET>)
@@ -115,5 +118,5 @@ function(npu_ggml_test host)
   add_dependencies(test-ggml-of-${host} strange-${host})
 endfunction()
 
-npu_ggml_test(llama unit/ggml/asynchrony_test.cpp unit/ggml/graph_test.cpp)
+npu_ggml_test(llama unit/ggml/asynchrony_test.cpp unit/ggml/graph_test.cpp unit/ggml/trace_test.cpp)
 npu_ggml_test(whisper)

@@ -139,27 +139,35 @@ void Profile::add_work(DeviceProfile& device, const Event& event) {
     }
 }
 
+// Only the products are compared, since the first layer also prepares what all of them share, such as a mask.
 void Profile::infer_layers(DeviceProfile& device, std::vector<Pending>& ops) {
+    std::vector<size_t> products;
     std::vector<size_t> likenesses;
-    likenesses.reserve(ops.size());
-    for (const Pending& op : ops) {
-        likenesses.push_back(std::hash<std::string>()(op.name) ^ std::hash<double>()(op.work.bytes));
+    for (size_t i = 0; i < ops.size(); ++i) {
+        if (const double multiply_adds = ops[i].work.multiply_adds; multiply_adds > 0) {
+            products.push_back(i);
+            likenesses.push_back(std::hash<std::string>()(ops[i].name) ^ std::hash<double>()(multiply_adds));
+        }
     }
     const std::optional<Repetition> found = find_repetition(likenesses);
     if (!found) {
         return;
     }
-    const std::span repeated = std::span(ops).subspan(found->first, found->count * found->period);
-    if (std::ranges::none_of(repeated, [](const Pending& op) { return op.work.multiply_adds > 0; })) {
-        return;
-    }
     std::string names;
-    for (const Pending& op : repeated.first(found->period)) {
-        names.append(op.name).append(" ");
+    for (const size_t product : std::span(products).subspan(found->first, found->period)) {
+        names.append(ops[product].name).append(" ");
     }
     const size_t stack = device.stacks.try_emplace(names, device.stacks.size() + 1).first->second;
-    for (size_t i = 0; i < repeated.size(); ++i) {
-        repeated[i].layer = {fmt::format("stack {}:", stack), static_cast<uint32_t>(i / found->period)};
+    // A layer starts with its first product, or with a norm just before that.
+    const auto start_of = [&](size_t layer) {
+        const size_t product = found->first + layer * found->period;
+        const size_t op = product < products.size() ? products[product] : ops.size();
+        return op > 0 && ops[op - 1].name.find("NORM") != std::string::npos ? op - 1 : op;
+    };
+    for (uint32_t layer = 0; layer < found->count; ++layer) {
+        for (size_t op = start_of(layer); op < start_of(layer + 1); ++op) {
+            ops[op].layer = {fmt::format("stack {}:", stack), layer};
+        }
     }
 }
 
