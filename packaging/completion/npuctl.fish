@@ -8,7 +8,8 @@ function __npuctl_complete
     for line in ($program __complete $words "$word" 2>/dev/null)
         switch $line
             case :files
-                __fish_complete_path "$word"
+                set --local parts (string match --regex -- '^(--[^=]*=|)(.*)' "$word")
+                printf '%s\n' "$parts[2]"(__fish_complete_path "$parts[3]")
             case :programs
                 __fish_complete_command
             case '*'

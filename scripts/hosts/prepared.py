@@ -43,6 +43,11 @@ def source(host: str) -> Path:
     return _prepare("source", host)
 
 
+def llama_binding() -> Path:
+    """A wheel of llama-cpp-python."""
+    return _prepare("binding")
+
+
 def model(name: str) -> Path:
     return _prepare("model", name)
 

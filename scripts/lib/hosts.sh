@@ -22,6 +22,7 @@ declare -rA CONDA_BUILD=([llama]='cpu*' [whisper]='*')
 
 source_folder() { echo "$CACHE/src/$1-${ARCHIVE_VERSION[$1]}"; }
 native_folder() { echo "$CACHE/build/$1-${ARCHIVE_VERSION[$1]}"; }
+archive_file() { echo "$CACHE/downloads/${ARCHIVE_PACKAGE[$1]}-${ARCHIVE_VERSION[$1]}.tar.gz"; }
 conda_folder() { echo "$CACHE/conda/$1-${CONDA_VERSION[$1]}"; }
 
 download_archive() {
@@ -42,15 +43,38 @@ unpack_archive() {
     mv "${destination%/*}/$inside" "$destination"
 }
 
+# need_archive HOST
+need_archive() {
+  [[ -f $(archive_file "$1") ]] || need_python
+  cache_entry "$(archive_file "$1")" download_archive "$1" || die "could not download $1.cpp"
+}
+
 # need_source HOST
 need_source() {
   local host=$1 folder
-  local archive=$CACHE/downloads/${ARCHIVE_PACKAGE[$host]}-${ARCHIVE_VERSION[$host]}.tar.gz
   folder=$(source_folder "$host")
   [[ -d $folder ]] && return
-  [[ -f $archive ]] || need_python
-  cache_entry "$archive" download_archive "$host" || die "could not download $host.cpp"
-  cache_entry "$folder" unpack_archive "$host" "$archive" || die "could not unpack $host.cpp"
+  need_archive "$host"
+  cache_entry "$folder" unpack_archive "$host" "$(archive_file "$host")" || die "could not unpack $host.cpp"
+}
+
+readonly LLAMA_BINDING=$CACHE/wheels/llama-${ARCHIVE_VERSION[llama]}
+
+# The plugin does the work, so this is built for the time of the build: with no optimisation, and
+# without the libraries that the binding does not call.
+build_llama_binding() (
+  say "Building llama-cpp-python, which takes minutes"
+  cd "${1%/*}" && echo 'set(LLAMA_BUILD_COMMON OFF)' >options.cmake || exit
+  options="-DLLAVA_BUILD=OFF;-DGGML_NATIVE=OFF;-DGGML_CCACHE=OFF;-DCMAKE_PROJECT_llama.cpp_INCLUDE=$PWD/options.cmake"
+  SKBUILD_CMAKE_ARGS="$options;-DCMAKE_C_FLAGS_RELEASE=-DNDEBUG;-DCMAKE_CXX_FLAGS_RELEASE=-DNDEBUG" \
+    quietly "$PYTHON" -m pip wheel --no-deps --wheel-dir "$1" "$(archive_file llama)"
+)
+
+need_llama_binding() {
+  need_compiler
+  need_python
+  need_archive llama
+  cache_entry "$LLAMA_BINDING" build_llama_binding || die "could not build llama-cpp-python"
 }
 
 # native_stamp HOST: all that makes a build unusable when it changes. The compiler's macros

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 
 from hosts.launch import HostError
 from hosts.prepared import ROOT
-from manual import links, ops, settings
+from manual import links, man_page, ops, settings
 from manual.pages import Generator, PageError, refresh
 
 GENERATED: dict[str, Generator] = {
     "docs/ops.md": ops.page,
     "docs/settings.md": settings.page,
+    "packaging/npuctl.1": man_page.page,
 }
 
 

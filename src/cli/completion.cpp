@@ -45,7 +45,7 @@ std::string devices(const std::string& typed) {
 
 std::string values(const Parameter& parameter, const std::string& typed) {
     const std::string& kind = is_option(parameter) ? parameter.value_name : parameter.name;
-    if (kind.starts_with("DEVICE")) {
+    if (kind == "DEVICE" || parameter.name == "--devices") {
         return devices(typed);
     }
     if (parameter.kind == Kind::Remaining || kind == "PROGRAM") {

@@ -21,7 +21,9 @@ def run(tmp_path):
     return run
 
 
-@pytest.mark.parametrize("script", ["demo", "docs", "fuzz", "install", "prepare", "test"])
+@pytest.mark.parametrize(
+    "script", ["demo", "docs", "fuzz", "install", "package", "prepare", "test"]
+)
 def test_help_is_the_scripts_first_comment(run, script):
     result = run(ROOT / "scripts" / script, "--help")
     assert result.returncode == 0
@@ -51,6 +53,8 @@ def test_help_is_the_scripts_first_comment(run, script):
         ("install", [], "name the folder"),
         ("install", ["--prefix"], "unknown option '--prefix'"),
         ("install", ["here", "there"], "unexpected argument 'there'"),
+        ("package", ["riscv"], "the architectures are x86-64 and arm64"),
+        ("package", ["--output"], "takes a folder"),
         ("prepare", [], "expected source, native"),
         ("prepare", ["source", "ollama"], "the hosts are llama and whisper"),
         ("prepare", ["native", "llama"], "name the targets"),
