@@ -66,13 +66,40 @@ Request read_request(const Arguments& arguments) {
     return request;
 }
 
+Destination read_destination(const Arguments& arguments) {
+    Destination destination = {
+        arguments.text("--target"), {}, arguments.text("--folder"), arguments.all("--copy"), arguments.all("--keep")};
+    for (const auto& [option, letter] :
+         {std::pair("--identity", "-i"), std::pair("--ssh-config", "-F"), std::pair("--ssh-option", "-o")}) {
+        for (const std::string& value : arguments.all(option)) {
+            destination.ssh_options.insert(destination.ssh_options.end(), {letter, value});
+        }
+    }
+    for (const char* option : {"--folder", "--copy", "--keep", "--identity", "--ssh-config", "--ssh-option"}) {
+        if (arguments.has(option) && !arguments.has("--target")) {
+            throw UsageError("{} needs --target", option);
+        }
+    }
+    for (const char* option : {"--copy", "--identity"}) {
+        for (const std::string& file : arguments.all(option)) {
+            if (!is_file(file)) {
+                throw UsageError("{} is {}, which is no file", option, npu::quoted(file));
+            }
+        }
+    }
+    return destination;
+}
+
 int run(const Arguments& arguments) {
+    const Destination destination = read_destination(arguments);
     const Request request = read_request(arguments);
     try {
-        return end_like(run_here(request));
+        return end_like(arguments.has("--target") ? run_on_board(request, destination) : run_here(request));
     } catch (const StartError& error) {
         report(error.what());
         return error.status;
+    } catch (const Interrupted& interruption) {
+        return end_like({128 + interruption.signal, interruption.signal});
     }
 }
 
@@ -86,7 +113,14 @@ Subcommand describe() {
          {Kind::Option, "--stats", "Keep what ran where, as JSON", "FILE"},
          {Kind::Option, "--trace", "Write a timeline", "FILE"},
          {Kind::Repeated, "--env", "Set a variable for the program", "NAME=VALUE"},
-         {Kind::Option, "--installation", "Take bin and lib from here, such as an unpacked arm64 archive", "FOLDER"}},
+         {Kind::Option, "--installation", "Take bin and lib from here, such as an unpacked arm64 archive", "FOLDER"},
+         {Kind::Option, "--target", "Run on ssh:USER@HOST[:PORT] or adb:SERIAL, after copying what changed", "BOARD"},
+         {Kind::Option, "--folder", "Where the board keeps the copies", "FOLDER"},
+         {Kind::Repeated, "--copy", "Also copy this, such as a library, to beside the program", "FILE"},
+         {Kind::Repeated, "--keep", "Leave this argument as it is, though it names a file here", "WORD"},
+         {Kind::Option, "--identity", "A private key, as for ssh -i", "FILE"},
+         {Kind::Option, "--ssh-config", "As for ssh -F", "FILE"},
+         {Kind::Repeated, "--ssh-option", "As for ssh -o", "NAME=VALUE"}},
         run};
 }
 

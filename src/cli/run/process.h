@@ -43,6 +43,7 @@ struct Launch {
 class StartError : public Error {
 public:
     StartError(const std::string& program, int error);
+    StartError(int status, const std::string& message) : Error("{}", message), status(status) {}
 
     int status;  // a shell's: 127 if there is no such program, else 126
 };
