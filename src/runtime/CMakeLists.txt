@@ -1,5 +1,5 @@
 add_library(npu-runtime OBJECT
-  device.cpp error.cpp host_only.cpp parallel.cpp registry.cpp settings.cpp stats.cpp stats_file.cpp subcommand.cpp
+  device.cpp doctor.cpp error.cpp host_only.cpp parallel.cpp registry.cpp settings.cpp stats.cpp stats_file.cpp subcommand.cpp
   peaks.cpp system.cpp text.cpp trace.cpp trace_fields.cpp
   compiler/barriers.cpp compiler/cache.cpp compiler/fusion.cpp compiler/program.cpp compiler/validator.cpp
   compiler/work.cpp

@@ -7,7 +7,6 @@
 #include <csignal>
 #include <fstream>
 #include <random>
-#include <sstream>
 
 #include "runtime/text.h"
 
@@ -19,24 +18,6 @@ constexpr std::string_view kScript =
     ;
 
 constexpr int kStatusOfALostConnection = 255;
-
-using Answers = std::multimap<std::string, std::string>;
-
-std::pair<std::string, std::string> first_word_and_rest(const std::string& text) {
-    const size_t space = text.find(' ');
-    return {text.substr(0, space), space == std::string::npos ? "" : text.substr(space + 1)};
-}
-
-Answers answers_in(const std::string& output) {
-    Answers answers;
-    std::istringstream lines(output);
-    for (std::string line; std::getline(lines, line);) {
-        if (line.starts_with("npu ")) {
-            answers.insert(first_word_and_rest(line.substr(4)));
-        }
-    }
-    return answers;
-}
 
 /// A run's id is this machine's name, npuctl's process and a random number, with dots between.
 std::string machine_id() {
@@ -73,8 +54,7 @@ Board::Board(const Connection& connection, const std::string& folder, const std:
         } else if (kind == "work") {
             survey_.runs.push_back(text);
         } else if (kind == "file") {
-            const auto [digest, name] = first_word_and_rest(text);
-            survey_.digests[name] = digest;
+            survey_.digests[text.substr(text.find(' ') + 1)] = text.substr(0, text.find(' '));
         }
     }
     survey_.has_program = answers.contains("program");
@@ -131,8 +111,8 @@ void Board::fetch(const std::string& name, const fs::path& path) {
             throw Error("the {} from {} was cut short", name, connection_.target());
         }
         std::ofstream file(path, std::ios::binary);
-        std::copy(std::istreambuf_iterator<char>(received), {}, std::ostreambuf_iterator<char>(file));
-        if (!file.flush() || received.peek() != EOF) {
+        const std::ostreambuf_iterator<char> start(file);
+        if (std::copy(std::istreambuf_iterator<char>(received), {}, start).failed() || !file.flush()) {
             throw Error("can't write the {} to {}: {}", name, npu::quoted(path.string()), last_system_error());
         }
     }

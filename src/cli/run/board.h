@@ -36,9 +36,9 @@ public:
     /// Makes this run's folder. Returns the free bytes, if the board tells them.
     std::optional<uint64_t> open_work();
 
-    /// `doing` is for an error, as in "verify the copies". Returns the answers by their first words.
-    std::multimap<std::string, std::string> perform(const std::string& calls, std::string_view doing,
-                                                    std::optional<std::chrono::seconds> patience = {});
+    /// `doing` is for an error, as in "verify the copies".
+    Answers perform(const std::string& calls, std::string_view doing,
+                    std::optional<std::chrono::seconds> patience = {});
 
     /// Writes a file in this run's folder.
     void write(const std::string& name, const std::function<std::string_view()>& pieces, std::string_view doing);

@@ -26,17 +26,6 @@ void set_variables(const Arguments& arguments, Request& request) {
     }
 }
 
-/// The plugin will warn of unknown ones.
-Settings known_settings(const Environment& environment) {
-    Words entries;
-    for (const SettingDeclaration& setting : declared_settings()) {
-        if (const auto found = environment.find(std::string(setting.name)); found != environment.end()) {
-            entries.push_back(found->first + '=' + found->second);
-        }
-    }
-    return parse_settings(entries);
-}
-
 void check_output(std::string_view what, const std::string& path) {
     if (const std::string obstacle = path.empty() ? "" : why_not_writable(path); !obstacle.empty()) {
         throw Error("the {} can't be written to {}: {}", what, npu::quoted(path), obstacle);

@@ -89,7 +89,7 @@ bool is_of_the_c_library(std::string_view name) {
 
 /// A board is not expected to have these, even where a package has put them among the system's here.
 bool always_travels(std::string_view name) {
-    return starts_with_any(name, {"libggml", "libllama", "libmtmd", "libwhisper", "libfdt"});
+    return starts_with_any(name, {"libggml", "libllama", "libmtmd", "libwhisper"});
 }
 
 std::vector<fs::path> system_folders() {

@@ -43,6 +43,16 @@ void keep_stats(const std::string& stats, const std::string& path) {
 
 }  // namespace
 
+Settings known_settings(const Environment& environment) {
+    Words entries;
+    for (const SettingDeclaration& setting : declared_settings()) {
+        if (const auto found = environment.find(std::string(setting.name)); found != environment.end()) {
+            entries.push_back(found->first + '=' + found->second);
+        }
+    }
+    return parse_settings(entries);
+}
+
 Ending run_here(const Request& request) {
     const Words devices = device_names(request.settings);
     // A file of its own, so that the summary is never that of an earlier run.

@@ -13,6 +13,7 @@
 #include <cctype>
 #include <csignal>
 #include <cstring>
+#include <sstream>
 #include <system_error>
 #include <thread>
 
@@ -310,6 +311,18 @@ Reply converse(const Launch& launch, const Conversation& conversation) {
         throw Interrupted(signal->number);
     }
     return reply;
+}
+
+Answers answers_in(const std::string& output) {
+    Answers answers;
+    std::istringstream lines(output);
+    for (std::string line; std::getline(lines, line);) {
+        if (line.starts_with("npu ")) {
+            const size_t space = line.find(' ', 4);
+            answers.emplace(line.substr(4, space - 4), space == std::string::npos ? "" : line.substr(space + 1));
+        }
+    }
+    return answers;
 }
 
 std::function<std::string_view()> saying(std::string_view text) {

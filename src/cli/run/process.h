@@ -85,6 +85,10 @@ struct Reply {
 /// Runs a program on pipes. On a signal it kills the program and throws `Interrupted`.
 Reply converse(const Launch& launch, const Conversation& conversation = {});
 
+/// The lines "npu WHAT TEXT", by WHAT. Our helpers answer so where others may print too.
+using Answers = std::multimap<std::string, std::string>;
+Answers answers_in(const std::string& output);
+
 /// For `Conversation::speak`. The text must outlast the conversation.
 std::function<std::string_view()> saying(std::string_view text);
 

@@ -17,6 +17,9 @@ struct Request {
     Installation installation;
 };
 
+/// Is silent about unknown names, of which the plugin warns.
+Settings known_settings(const Environment& environment);
+
 /// Ends with the summary, on stderr.
 Ending run_here(const Request& request);
 

@@ -1,7 +1,7 @@
 add_subdirectory(card)
 add_subdirectory(device)
 
-add_library(npu-et-target OBJECT driver.cpp selftest.cpp target.cpp tuning.cpp weights.cpp
+add_library(npu-et-target OBJECT doctor.cpp driver.cpp selftest.cpp target.cpp tuning.cpp weights.cpp
   planner/attention.cpp planner/matmul.cpp planner/rows.cpp planner/scene.cpp planner/schedule.cpp)
 target_link_libraries(npu-et-target PRIVATE npu-et-card)
 # The packer reads blocks with the kernels' own code.

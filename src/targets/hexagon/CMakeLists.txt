@@ -1,6 +1,6 @@
 add_subdirectory(device)
 
-add_library(npu-hexagon-target OBJECT capacity.cpp driver.cpp exchange.cpp selftest.cpp target.cpp weights.cpp
+add_library(npu-hexagon-target OBJECT capacity.cpp doctor.cpp driver.cpp exchange.cpp selftest.cpp target.cpp weights.cpp
   floats/check.cpp floats/choice.cpp floats/trial.cpp
   planner/kernels.cpp planner/planner.cpp
   transport/block.cpp transport/channel.cpp transport/domains.cpp transport/errand.cpp transport/library.cpp
