@@ -48,6 +48,9 @@ npu_test(runtime
   unit/runtime/buffer_test.cpp unit/runtime/compiler_test.cpp unit/runtime/settings_test.cpp
   unit/runtime/validator_test.cpp unit/runtime/work_test.cpp)
 
+npu_test(cli unit/cli/doctor_test.cpp unit/cli/run_test.cpp)
+target_link_libraries(test-cli PRIVATE npu-cli-run)
+
 npu_test(profile unit/profile/profile_test.cpp unit/profile/reader_test.cpp)
 target_link_libraries(test-profile PRIVATE npu-profile)
 

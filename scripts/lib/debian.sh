@@ -28,6 +28,17 @@ need_packages() {
     die "could not install ${missing[*]}; apt's messages are above"
 }
 
+# The tests start an sshd of their own. Debian would also start one for the whole network, but for this file.
+need_sshd() {
+  local marker=/etc/ssh/sshd_not_to_be_run as_root=()
+  if [[ ! -x /usr/sbin/sshd ]] && has_command dpkg-query; then
+    say "Creating $marker, so that installing openssh-server starts no service"
+    (($(id -u) == 0)) || as_root=(sudo)
+    "${as_root[@]}" install -D --mode=644 /dev/null "$marker" || die "could not create $marker"
+  fi
+  need_packages openssh-server
+}
+
 need_compiler() {
   need_packages g++ cmake ninja-build
 }

@@ -2,7 +2,7 @@
 # Configures and builds this project.
 
 # shellcheck disable=SC2034  # Read by the scripts that source this file.
-readonly PLUGIN=$ROOT/build/release/lib/libggml-npu.so NPUCTL=$ROOT/build/release/bin/npuctl
+readonly NPUCTL=$ROOT/build/release/bin/npuctl
 
 # configure_preset PRESET [CMAKE OPTION...]
 configure_preset() (

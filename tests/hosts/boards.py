@@ -1,4 +1,4 @@
-"""Boards for `npuctl run --target`: folders of this machine, behind a real sshd or a stand-in for adb."""
+"""Boards for `npuctl run --target`: folders behind a real sshd, or behind a stand-in for adb."""
 
 import getpass
 import os
@@ -81,7 +81,7 @@ class Server:
 
 @contextmanager
 def ssh_server(folder):
-    """With keys and settings of its own. It reads none of the user's, and listens only on loopback."""
+    """On loopback, with keys and settings of its own. It reads none of the user's."""
     server = Server(folder)
     for key in (server.key, folder / "host"):
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
@@ -102,6 +102,8 @@ def ssh_server(folder):
         AuthenticationMethods publickey
         StrictModes no
         PidFile none
+        PermitUserRC no
+        SetEnv HOME={folder}
         ForceCommand exec {server.login}
         """
     )

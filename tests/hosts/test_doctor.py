@@ -29,7 +29,9 @@ def examine(*arguments, **choices):
 
 
 def compile_c(path, source, *options):
-    subprocess.run(["cc", "-x", "c", "-", "-o", path, *options], input=source, text=True, check=True)
+    subprocess.run(
+        ["cc", "-x", "c", "-", "-o", path, *options], input=source, text=True, check=True
+    )
     return path
 
 
@@ -98,7 +100,7 @@ def test_a_missing_or_damaged_plugin_is_a_fault(tmp_path, plugin):
     assert examine(prepared.native_program("whisper-cli"), **choices)[1] == []
 
 
-MAIN = 'int creat(const char*, int); int main() { return creat(RAN, 0600); }'
+MAIN = "int creat(const char*, int); int main() { return creat(RAN, 0600); }"
 MESSAGE = 'const char message[] = "\\0GGML_ASSERT(%s) failed";'
 CRASH = "void* ggml_backend_load(const char* path) { __builtin_trap(); }"
 STRANGE = """void *dlopen(const char*, int), *dlsym(void*, const char*);

@@ -153,6 +153,21 @@ def test_only_what_changed_is_copied_and_arguments_point_to_the_copies(board, tm
     assert run("ac") == [first.name] * 2
 
 
+def test_a_version_outlasts_an_update_while_its_run_goes_on(adb_board, tmp_path):
+    file = tmp_path / "data.txt"
+    file.write_text("old")
+    script = 'cd -P "${1%/*}"; echo ready; while [ ! -e ~/go ]; do sleep 0.05; done; cat data.txt'
+    command = (*adb_board.options, "sh", "-c", script, "sh", file)
+    with started(*command, settings=adb_board.settings) as process:
+        assert process.stdout.readline() == "ready\n"
+        file.write_text("new")
+        second = adb_board.run("cat", file)
+        (adb_board.home / "go").touch()
+        assert (process.stdout.read(), second.stdout, process.wait()) == ("old", "new", 0)
+    assert copied(adb_board.run("cat", file)) == []
+    assert len(list(adb_board.root.glob("file-*/on-*"))) == 1
+
+
 def test_a_program_gets_its_own_libraries_and_the_cpu_back_ends(ssh_board, tmp_path):
     build = tmp_path / "build"
     (build / "deep").mkdir(parents=True)

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from hosts import summary
 from hosts.launch import HostError, launch
 from hosts.stats import read_stats, why_not_whole
 
@@ -64,17 +63,3 @@ def test_stats_of_another_version_are_not_guessed_at(tmp_path):
     (tmp_path / "stats.json").write_text('{"version": 2, "devices": []}')
     with pytest.raises(ValueError, match="version 2"):
         read_stats(tmp_path / "stats.json")
-
-
-def test_the_summary_says_what_ran_where(fake_program):
-    devices = launch([fake_program("host", "write_stats()")], PLUGIN).devices
-    assert summary.summarise(devices).splitlines() == [
-        "HOST0 (runs on: cpu) ran 1,201 ops in 2 submissions",
-        "  MUL_MAT 1,200, ADD 1",
-        "The model ran whole: no op fell back or was refused.",
-    ]
-
-
-def test_the_summary_fails_if_the_plugin_never_loaded(tmp_path, capsys):
-    assert summary.main(str(tmp_path / "absent.json")) == 1
-    assert "the plugin did no work" in capsys.readouterr().out

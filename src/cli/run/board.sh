@@ -6,6 +6,8 @@
 #   v1/SLOT/current     a link to the version in use. A slot holds the installation, a program or a model.
 #   v1/SLOT/ID/         a version, with a .manifest that has a line "DIGEST SIZE NAME" for each file
 #   v1/work/ID/         one run: its launch script, pid, status, stats and trace, and in stage/ its new versions
+#
+# An ID is that of a run, and starts with "on-".
 
 unset CDPATH
 
@@ -83,6 +85,18 @@ enter() {
   work=work/$id
 }
 
+# Removes the versions that are out of use. It leaves them for now if a program that has just started may need one.
+prune() {
+  [ -z "$(find work/*/launch -mmin -10 2>/dev/null)" ] || return 0
+  for version in */on-*; do
+    name=${version#*/}
+    # shellcheck disable=SC3013  # All these shells have -ef.
+    if ! [ -d "work/$name/links" ] && ! [ "$version" -ef "${version%/*}/current" ] && [ "${version%/*}" != work ]; then
+      rm -rf "./$version"
+    fi
+  done
+}
+
 # open_work [ID OF AN ABANDONED RUN...]
 open_work() {
   for run; do
@@ -90,6 +104,7 @@ open_work() {
   done
   # Copies that were cut off, whichever machine began them
   find work/*/stage -prune -mtime +1 -exec rm -rf {} \; 2>/dev/null
+  prune
   mkdir -m 700 "$work" || exit
   answer free "$(df -Pk . 2>/dev/null | { read -r _ && read -r _ _ _ free _ && echo "$free"; })"
 }
@@ -135,11 +150,10 @@ switch() {
     { mkdir -p "$slot" "$work/links/$slot" && ln -s "$id" "$work/links/$slot/current"; } || exit
   done
   for slot; do
-    old=$(cd -P "$slot/current" 2>/dev/null && pwd)
     { mv "$work/stage/$slot" "$slot/$id" && mv -f "$work/links/$slot/current" "$slot/"; } || exit
-    if [ -n "$old" ]; then rm -rf "${slot:?}/${old##*/}"; fi
   done
   rm -rf "$work/stage" "$work/links"
+  prune
 }
 
 # send_signal NAME. The program may be just about to start, or have ended.
