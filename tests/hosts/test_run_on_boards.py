@@ -9,11 +9,13 @@ import signal
 import socket
 import struct
 import subprocess
+import time
 
 import pytest
 
 from background import LOOPBACK
 from boards import android_board, ssh_server
+from hosts import prepared
 from hosts.stats import read_stats, why_not_whole, working_devices
 from question import ANSWER
 from running import (
@@ -85,6 +87,8 @@ def test_smollm_runs_over_ssh_and_a_second_run_copies_and_reads_nothing(ssh_boar
     stats, trace = tmp_path / "stats.json", tmp_path / "trace.json"
     command = ["--devices", "HOST1", "--stats", stats, "--trace", trace, "--", *llama_command()]
     settings = {"PATH": f"{tmp_path}/spies:{os.environ['PATH']}"}
+    # The sum of a file that has only just been written is not remembered.
+    wait_until(lambda: time.time() - prepared.model("smollm2-135m-q8_0").stat().st_ctime > 4)
 
     first = ssh_board.run(*command, settings=settings)
     wanted = {"npuctl", "libggml-npu.so", "llama-completion", "smollm2-135m-q8_0.gguf"}
@@ -206,7 +210,9 @@ def test_what_only_the_board_has_is_used_there(board, tmp_path):
     run = board.run("--keep", "both.txt", "only-there", "model.gguf", "both.txt", cwd=tmp_path)
     assert run.stdout == "model there", run.stderr
 
-    assert board.run("npuctl", "devices").stdout.splitlines()[1].startswith("HOST0")
+    run = board.run("npuctl", "devices")
+    assert "HOST0" in run.stdout
+    assert "what ran where" not in run.stderr
     run = board.run("nowhere")
     assert run.returncode == 127
     assert "there is no program 'nowhere', here or on" in run.stderr

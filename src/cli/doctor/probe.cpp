@@ -34,8 +34,7 @@ void examine(void* library, const char* plugin) {
 
 // NOLINTBEGIN(concurrency-mt-unsafe): the host has not started
 [[gnu::constructor]] void probe() {
-    const char* const plugin = std::getenv("NPU_PROBE_PLUGIN");
-    if (plugin == nullptr) {
+    if (std::getenv("NPU_PROBE_PLUGIN") == nullptr) {
         return;
     }
     unsetenv("LD_PRELOAD");
@@ -43,7 +42,7 @@ void examine(void* library, const char* plugin) {
     void* const library = dlopen(std::getenv("NPU_PROBE_LIBRARY"), RTLD_NOW);
     tell(library != nullptr ? "opened" : "closed", dlerror());
     if (library != nullptr) {
-        examine(library, plugin);
+        examine(library, std::getenv("NPU_PROBE_PLUGIN"));
     }
     _exit(0);
 }

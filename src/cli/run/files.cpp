@@ -25,7 +25,7 @@ std::optional<fs::path> find_program(const std::string& word) {
         return is_file(word) ? std::optional<fs::path>(word) : std::nullopt;
     }
     for (const std::string& folder : split(own_environment()["PATH"], ':')) {
-        if (const fs::path path = fs::path(folder) / word; is_file(path) && access(path.c_str(), X_OK) == 0) {
+        if (fs::path path = fs::path(folder) / word; is_file(path) && access(path.c_str(), X_OK) == 0) {
             return path;
         }
     }

@@ -79,8 +79,11 @@ Ending run_here(const Request& request) {
     if (!stats.str().empty() && !request.settings.stats_file.empty()) {
         keep_stats(stats.str(), request.settings.stats_file);
     }
-    std::cerr << "\nggml-npu: what ran where\n" +
-                     summarise(stats.str(), fs::path(request.command.front()).filename(), ending);
+    // npuctl's own commands are no hosts.
+    if (const std::string program = fs::path(request.command.front()).filename();
+        program != "npuctl" || !stats.str().empty()) {
+        std::cerr << "\nggml-npu: what ran where\n" + summarise(stats.str(), program, ending);
+    }
     return ending;
 }
 
