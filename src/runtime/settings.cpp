@@ -34,7 +34,7 @@ bool set_switch(Settings& settings, std::string_view value) {
     return settings.*kField || is_one_of(word, "0, off, false, no");
 }
 
-constexpr std::string_view kHostIsas = "portable, avx2, avx512, avx512-bf16";
+constexpr std::string_view kHostIsas = "portable, avx2, avx512, avx512-bf16, neon, neon-dotprod, neon-i8mm";
 
 bool set_host_nodes(Settings& settings, std::string_view value) {
     settings.host_nodes.clear();

@@ -9,7 +9,12 @@ function(npu_host_kernels isa platform lanes)
     set(own entry.cpp float_tile.cpp
       attention/attention.cpp attention/key_tile.cpp attention/narrow.cpp attention/wide.cpp
       matmul/columns.cpp matmul/float_methods.cpp matmul/integer_methods.cpp matmul/matmul.cpp matmul/panels.cpp
-      matmul/quantise.cpp matmul/shorts.cpp)
+      matmul/quantise.cpp)
+    if(platform STREQUAL neon)
+      list(APPEND own matmul/grid.cpp)
+    else()
+      list(APPEND own matmul/shorts.cpp)
+    endif()
   endif()
   list(TRANSFORM own PREPEND ${device}/)
   add_library(npu-host-${isa} OBJECT ${sources} ${host_sources} ${own})
@@ -34,6 +39,15 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND parts avx2 avx512)
   npu_host_kernels(avx2 avx2 8 -mavx2 -mfma -mf16c)
   npu_host_kernels(avx512 avx512 16 -mfma -mf16c -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mavx512bf16)
+  npu_list_compile_commands(neon SOURCES ${CMAKE_CURRENT_SOURCE_DIR}/device/matmul/grid.cpp
+    COMMAND clang++ --target=aarch64-none-elf -march=armv8.2-a+dotprod+i8mm -std=c++20 -ffreestanding -Wall -Wextra
+      -I${PROJECT_SOURCE_DIR}/src -DNPU_ON_HOST -DNPU_ISA=i8mm -DNPU_LANES=4
+      [[-DNPU_PLATFORM_HEADER="targets/host/device/isa/neon.h"]])
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  list(APPEND parts neon dotprod i8mm)
+  npu_host_kernels(neon neon 4 -march=armv8-a)
+  npu_host_kernels(dotprod neon 4 -march=armv8.2-a+dotprod)
+  npu_host_kernels(i8mm neon 4 -march=armv8.2-a+dotprod+i8mm)
 endif()
 
 add_library(npu-host INTERFACE)

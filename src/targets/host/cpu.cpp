@@ -1,6 +1,8 @@
 // Asks the processor and Linux.
 #include "targets/host/cpu.h"
 
+#include <sys/auxv.h>
+
 #include "runtime/error.h"
 #include "runtime/system.h"
 #include "runtime/text.h"
@@ -19,6 +21,15 @@ std::vector<InstructionSet> usable_instruction_sets() {
         sets.push_back({"avx512", &kernels_avx512, false});
         if (__builtin_cpu_supports("avx512bf16")) {
             sets.push_back({"avx512-bf16", &kernels_avx512, true});
+        }
+    }
+#elif defined(__aarch64__)
+    // Linux reports only what every core has.
+    sets.push_back({"neon", &kernels_neon, false});
+    if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) {
+        sets.push_back({"neon-dotprod", &kernels_dotprod, false});
+        if ((getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0) {
+            sets.push_back({"neon-i8mm", &kernels_i8mm, false});
         }
     }
 #endif

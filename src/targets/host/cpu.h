@@ -10,13 +10,13 @@
 
 namespace npu::host {
 
-Tuning default_tuning(bool has_avx512);
+Tuning default_tuning(std::string_view instruction_set);
 
 struct InstructionSet {
     std::string_view name;
     const Kernels* kernels;
     bool has_bf16;
-    Tuning tuning = default_tuning(name.starts_with("avx512"));
+    Tuning tuning = default_tuning(name);
 };
 
 /// Those that this CPU can run, the best last.

@@ -25,6 +25,8 @@ thread_local const std::vector<Core>* confined_to = nullptr;
 void relax() {
 #ifdef __x86_64__
     __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("isb");  // `yield` does nothing on most cores
 #endif
 }
 

@@ -96,7 +96,7 @@ NPU_INLINE void float_tile(const uint8_t* strip, size_t step, uint32_t depth, In
         const Floats high = Elements::get(strip + k * step + kLanes * Elements::kBytes);
 #pragma GCC unroll 12
         for (uint32_t column = 0; column < kColumns; ++column) {
-            const Floats factor = splat(input(column, k));
+            const Floats factor = tile_factor(input(column, k));
             registers.of[column][0] = Elements::add(registers.of[column][0], low, factor);
             registers.of[column][1] = Elements::add(registers.of[column][1], high, factor);
         }

@@ -108,5 +108,8 @@ struct Kernels {
 extern const Kernels kernels_portable;
 extern const Kernels kernels_avx2;
 extern const Kernels kernels_avx512;
+extern const Kernels kernels_neon;
+extern const Kernels kernels_dotprod;
+extern const Kernels kernels_i8mm;
 
 }  // namespace npu::host

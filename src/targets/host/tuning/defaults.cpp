@@ -1,12 +1,23 @@
 // What was measured on a Zen 3 with AVX2, and on a Zen 5 with AVX-512. The types that were timed only on the Zen 5 have
-// its crossovers on both.
+// its crossovers on both. Arm's were not measured, and come from counting instructions.
 #include <algorithm>
 
 #include "targets/host/cpu.h"
 
 namespace npu::host {
 
-Tuning default_tuning(bool has_avx512) {
+namespace {
+
+Tuning arm_tuning(bool has_i8mm) {
+    Tuning tuning = {};
+    // Only the kernel for expanded weights uses i8mm.
+    std::ranges::fill(tuning.crossover, has_i8mm ? 6 : 12);
+    // A strip and its columns then fit 32 KB, the first-level cache of the small cores.
+    tuning.integer_depth = 1024;
+    return tuning;
+}
+
+Tuning x86_tuning(bool has_avx512) {
     Tuning tuning = {};
     const auto set = [&](uint32_t with_avx2, uint32_t with_avx512, std::initializer_list<Type> types) {
         for (const Type type : types) {
@@ -28,6 +39,13 @@ Tuning default_tuning(bool has_avx512) {
     tuning.adds_first = __builtin_cpu_is("amd");
 #endif
     return tuning;
+}
+
+}  // namespace
+
+Tuning default_tuning(std::string_view instruction_set) {
+    return instruction_set.starts_with("neon") ? arm_tuning(instruction_set == "neon-i8mm")
+                                               : x86_tuning(instruction_set.starts_with("avx512"));
 }
 
 }  // namespace npu::host

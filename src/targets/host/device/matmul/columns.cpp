@@ -112,7 +112,9 @@ void Columns::stage(Range pieces, const Method& method, InputKind kind, float* b
         if (kind == InputKind::Runs) {
             quantise_runs(values, count, method, reinterpret_cast<InputRun*>(to));
         } else if (kind == InputKind::ShortRuns) {
-            round_column(values, count, reinterpret_cast<ShortRun*>(to));
+            if constexpr (kHasShortDot) {
+                round_column(values, count, reinterpret_cast<ShortRun*>(to));
+            }
         } else {
             encode(values, kind == InputKind::Bf16 ? Row{to, 2, Type::BF16} : Row{to, 4, Type::F32}, 0, count);
         }

@@ -33,7 +33,7 @@ constexpr Method kMethod = {
     .streaming = StreamingKernels::from<FloatTiles<Elements, kPerElement>>(),
     .expand = expand<Elements, kPerElement>,
     .expanded_run_bytes = sizeof(float) * kStrip * 32 / kPerElement,
-    .expand_for_shorts = Elements::kBytes == 2 ? expand<Elements, kPerElement> : nullptr,
+    .expand_for_shorts = kHasShortDot && Elements::kBytes == 2 ? expand<Elements, kPerElement> : nullptr,
 };
 
 template <bool kAvailable>

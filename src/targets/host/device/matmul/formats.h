@@ -38,7 +38,7 @@ struct Fields {
     }
     /// `bits` bits from bit `shift` of each of a word's bytes.
     [[nodiscard]] NPU_INLINE Words bytes(size_t index, uint32_t shift, uint32_t bits) const {
-        return (word(index) >> shift) & (0x01010101U * ((1U << bits) - 1));
+        return byte_fields(word(index), shift, bits);
     }
     /// `bits` bits from bit `shift` of one byte, counted among the words.
     [[nodiscard]] NPU_INLINE Words field(uint32_t byte, uint32_t shift, uint32_t bits) const {

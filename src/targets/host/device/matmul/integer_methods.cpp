@@ -2,6 +2,10 @@
 #include "targets/host/device/matmul/host_formats.h"
 #include "targets/host/device/matmul/methods.h"
 
+#ifdef __aarch64__
+#include "targets/host/device/matmul/grid.h"
+#endif
+
 namespace npu::kernels::inline NPU_ISA {
 namespace {
 
@@ -27,7 +31,7 @@ NPU_INLINE void add_group(const uint8_t* block, uint32_t run, uint32_t group, Ru
         pin(codes[1]);
 #pragma GCC unroll 8
         for (uint32_t column = 0; column < kColumns; ++column) {
-            const Words input = splat_word(runs(column).codes + size_t{4} * step);
+            const auto input = input_step(runs(column).codes, step);
 #pragma GCC unroll 2
             for (uint32_t vector = 0; vector < 2; ++vector) {
                 sums[column][vector] = Dot::add(sums[column][vector], codes[vector], input);
@@ -152,14 +156,20 @@ constexpr Expander expander_for_shorts() {
     }
 }
 
-template <Type kType, class From = Format<kType>, class Strip = Expanded<From::kForm>>
+template <Type kType, class From = Format<kType>>
 constexpr Method kMethod = {
     .input = InputKind::Runs,
     .streaming = StreamingKernels::from<IntegerTiles<From>>(),
+#ifdef __aarch64__
+    .expand = GridExpansion<From>::expand,
+    .expanded_run_bytes = sizeof(typename GridExpansion<From>::Run),
+    .grid = GridExpansion<From>::kMultiply,
+#else
     .expand = expand<From>,
-    .expanded_run_bytes = Strip::kBlockBytes,
+    .expanded_run_bytes = Expanded<From::kForm>::kBlockBytes,
     .expand_for_shorts = expander_for_shorts<From>(),
-    .expanded = StreamingKernels::from<IntegerTiles<Strip>>(),
+    .expanded = StreamingKernels::from<IntegerTiles<Expanded<From::kForm>>>(),
+#endif
     .groups = From::kForm.groups,
     .zero = From::kZero,
     .shares_scale = From::kForm.shares_scale,

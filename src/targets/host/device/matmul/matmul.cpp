@@ -21,6 +21,10 @@ constexpr uint32_t kMostColumns = 22 * kWholeTiles;
 /// How much of a row is expanded at a time as floats: whole blocks of every type.
 constexpr uint32_t kFloatDepth = kShortDepth;
 
+/// A strip is read from the second-level cache once for so many grids.
+constexpr uint32_t kGrids = 2;
+constexpr size_t kGatheredBytes = kHasGrid ? host::kMostIntegerDepth / 32 * kGatheredRunBytes : 0;
+
 static_assert(round_up(kFloatDepth, kTriple) <= kLongestRow);
 
 class Product {
@@ -37,6 +41,7 @@ public:
           buffer_(scratch_.take<float>(kFloatDepth)),
           rows_(scratch_.take<float>(size_t{kStrip} * kRowPitch)),
           sums_(scratch_.take<float>(size_t{tuning_.job_rows} * kMostColumns)),
+          gathered_(scratch_.take<uint8_t>(kGrids * kGatheredBytes)),
           strips_(scratch_.take<uint8_t>(0)) {}
 
     void run(Team& team) {
@@ -154,11 +159,13 @@ private:
     void expand(const Job& job, uint32_t strip, uint32_t first, uint32_t depth, uint8_t* to) {
         const Tensor& matrix = matrix_of(job, strip);
         RowIndex at = start_of(job, strip);
-        if (kind_ == InputKind::ShortRuns) {
-            method_.expand_for_shorts(panel_of(matrix, at) + panel_bytes(matrix.type, first), depth,
-                                      reinterpret_cast<uint8_t*>(rows_));
-            round_strip(rows_, depth, *reinterpret_cast<ShortStrip*>(to));
-            return;
+        if constexpr (kHasShortDot) {
+            if (kind_ == InputKind::ShortRuns) {
+                method_.expand_for_shorts(panel_of(matrix, at) + panel_bytes(matrix.type, first), depth,
+                                          reinterpret_cast<uint8_t*>(rows_));
+                round_strip(rows_, depth, *reinterpret_cast<ShortStrip*>(to));
+                return;
+            }
         }
         if (is_packed(call_)) {
             method_.expand(panel_of(matrix, at) + panel_bytes(matrix.type, first), depth, to);
@@ -203,24 +210,60 @@ private:
         return result;
     }
 
-    void multiply_integers(const Job& job, Pass pass, uint32_t tile, Upcoming& next) {
-        const auto input = [&](uint32_t column) {
-            return input_of(job, lesser(column, job.columns - 1)).data + staged_bytes(kind_, pass.first);
-        };
+    /// A short tile repeats its last column.
+    [[nodiscard]] const uint8_t* staged_input(const Job& job, const Pass& pass, uint32_t column) const {
+        return input_of(job, lesser(pass.column + column, job.columns - 1)).data + staged_bytes(kind_, pass.first);
+    }
+
+    void multiply_integers(const Job& job, const Pass& pass, Upcoming& next) {
+        if constexpr (kHasGrid) {
+            multiply_grids(job, pass, next);
+        } else {
+            multiply_columns(
+                job, pass,
+                kind_ == InputKind::Runs ? method_.expanded.of[pass.columns - 1] : short_tile(tuning_.adds_first),
+                next);
+        }
+    }
+
+    void multiply_grids(const Job& job, Pass pass, Upcoming& next) {
+        const uint32_t grids = divide_up(pass.columns, kGridColumns);
+        for (uint32_t grid = 0; grid < grids; ++grid) {
+            const uint8_t* inputs[kGridColumns];
+            for (uint32_t i = 0; i < kGridColumns; ++i) {
+                inputs[i] = staged_input(job, pass, grid * kGridColumns + i);
+            }
+            if constexpr (kHasGrid) {
+                gather_columns(inputs, pass.depth, method_, gathered_ + grid * kGatheredBytes);
+            }
+        }
+        const size_t share = next.share / grids;
+        for (uint32_t strip = 0; strip < matrices_ * job.strips(); ++strip, pass.sums.first += kStrip) {
+            Sums sums = pass.sums;
+            for (uint32_t grid = 0; grid < grids; ++grid, sums.first += kGridColumns * sums.pitch) {
+                const uint8_t* const columns = gathered_ + grid * kGatheredBytes;
+                method_.grid(strips_ + strip * pass.strip_bytes, pass.depth, &columns, sums,
+                             {next.starts[strip], share});
+                next.starts[strip] += share;
+            }
+        }
+    }
+
+    void multiply_columns(const Job& job, Pass pass, TileKernel kernel, Upcoming& next) {
+        const uint32_t tile = tile_columns();
+        const auto input = [&](uint32_t column) { return staged_input(job, pass, column); };
         const uint8_t* inputs[greater(kIntegerColumns + kColumnsAhead, kShortColumns)] = {};
         for (uint32_t i = 0; i < tile; ++i) {
-            inputs[i] = input(pass.column + i);  // a short tile repeats its last column
+            inputs[i] = input(i);
         }
-        const TileKernel kernel =
-            kind_ == InputKind::Runs ? method_.expanded.of[pass.columns - 1] : short_tile(tuning_.adds_first);
         for (uint32_t strip = 0; strip < matrices_ * job.strips(); ++strip, pass.sums.first += kStrip) {
             // All the input is more than the second-level cache holds, so the next tile's comes a few columns a strip.
             for (uint32_t i = 0; i < kColumnsAhead; ++i) {
                 const uint32_t ahead = strip * kColumnsAhead + i;
                 if (kind_ == InputKind::Runs) {
-                    inputs[kIntegerColumns + i] = ahead < tile ? input(pass.column + tile + ahead) : inputs[0];
+                    inputs[kIntegerColumns + i] = ahead < tile ? input(tile + ahead) : inputs[0];
                 } else if (ahead < tile) {
-                    Lookahead{input(pass.column + tile + ahead)}.fetch<sizeof(ShortRun) / kLineBytes>();
+                    Lookahead{input(tile + ahead)}.fetch<sizeof(ShortRun) / kLineBytes>();
                 }
             }
             kernel(strips_ + strip * pass.strip_bytes, pass.depth, inputs, pass.sums, {next.starts[strip], next.share});
@@ -243,7 +286,7 @@ private:
 
     [[nodiscard]] uint32_t tile_columns() const {
         switch (kind_) {
-        case InputKind::Runs: return kIntegerColumns;
+        case InputKind::Runs: return kHasGrid ? kGrids * kGridColumns : kIntegerColumns;
         case InputKind::ShortRuns: return kShortColumns;
         default: return kFloatColumns;
         }
@@ -271,7 +314,7 @@ private:
                 if (first + depth == length) {
                     prefetch_results(job, column, pass.columns);
                 }
-                is_integer ? multiply_integers(job, pass, tile, next) : multiply_floats(job, pass);
+                is_integer ? multiply_integers(job, pass, next) : multiply_floats(job, pass);
                 if (first + depth == length) {
                     finish(job, column, pass.columns, sums);
                 }
@@ -290,6 +333,7 @@ private:
     float* buffer_;
     float* rows_;
     float* sums_;
+    uint8_t* gathered_;
     uint8_t* strips_;  // the rest of the scratch memory
 };
 

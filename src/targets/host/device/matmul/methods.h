@@ -55,6 +55,7 @@ struct Method {
 
     // For InputKind::Runs.
     StreamingKernels expanded = {};
+    TileKernel grid = nullptr;  // in place of those, with kHasGrid
     uint32_t groups = 0;
     uint32_t zero = 0;
     bool shares_scale = false;
@@ -76,5 +77,11 @@ InputKind input_kind_for(const Invocation& call, const Method& method, const hos
 const Method& integer_method(Type type);
 
 void quantise_runs(const float* values, uint32_t count, const Method& method, InputRun* runs);
+
+/// With kHasGrid, so many columns of InputRuns are laid out together; see grid.h. A run of them takes at most so much.
+inline constexpr uint32_t kGridColumns = 4;
+inline constexpr size_t kGatheredRunBytes = 224;
+
+void gather_columns(const uint8_t* const* columns, uint32_t depth, const Method& method, uint8_t* gathered);
 
 }  // namespace npu::kernels::inline NPU_ISA
