@@ -28,6 +28,11 @@ def native_program(name: str) -> Path:
     return _prepare("native", _host_of(name), name) / "bin" / name
 
 
+def arm64_program(name: str) -> Path:
+    """The same, built for any arm64 CPU."""
+    return _prepare("cross", _host_of(name), name) / "bin" / name
+
+
 def conda_program(name: str) -> Path:
     try:
         return _prepare("conda", _host_of(name)) / "bin" / name

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What a cross build for arm64 needs: the compiler, Debian's arm64 libraries, and a host to load the plugin.
 
-# cmake/arm64.cmake looks here.
+# cmake/arm64_libraries.cmake looks here.
 readonly ARM64_LIBRARIES=$CACHE/arm64/libraries
 readonly ARM64_PACKAGES=(
   libcli11-dev libfdt-dev libfdt1 libflatbuffers-dev libfmt-dev libgmock-dev libgtest-dev librapidcheck-dev

@@ -2,7 +2,7 @@
 
 import pytest
 
-HOST_ISAS = ("portable", "avx2", "avx512", "avx512-bf16")
+HOST_ISAS = ("portable", "avx2", "avx512", "avx512-bf16", "neon", "neon-dotprod", "neon-i8mm")
 
 # The message must hold each of `words`: the setting, what is wrong in it, and what would be right.
 with_each_bad_setting = pytest.mark.parametrize(

@@ -102,10 +102,10 @@ HOST_SLICES = {
 }
 
 
-def passed_cases(plugin, *options, device="HOST0", isa="", settings=None, **limits):
+def passed_cases(plugin, *options, device="HOST0", isa="", settings=None, program=(), **limits):
     """How many cases of each op passed, given that none failed or fell back; and the stats."""
     name = device.partition("@")[0]
-    command = [prepared.native_program("test-backend-ops"), "-b", name, *options]
+    command = [*(program or [prepared.native_program("test-backend-ops")]), "-b", name, *options]
     # The program gives a back end half of this many threads, and one would leave the team untested.
     threads = min(max(len(os.sched_getaffinity(0)), 2), 8)
     own = {"TEST_ARG_HARDWARE_CONCURRENCY": str(2 * threads), "GGML_NPU_HOST_ISA": isa}

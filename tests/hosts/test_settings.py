@@ -12,6 +12,9 @@ from question import ANSWER, ask
 # As /proc/cpuinfo names them.
 FEATURES = {
     "portable": set(),
+    "neon": {"asimd"},
+    "neon-dotprod": {"asimddp"},
+    "neon-i8mm": {"asimddp", "i8mm"},
     "avx2": {"avx2", "fma", "f16c"},
     "avx512": {"avx512f", "avx512bw", "avx512vl", "avx512dq", "avx512_vnni"},
     "avx512-bf16": {"avx512f", "avx512bw", "avx512vl", "avx512dq", "avx512_vnni", "avx512_bf16"},

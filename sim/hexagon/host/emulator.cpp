@@ -51,7 +51,9 @@ int spawn(pid_t& child, const std::string& qemu, int control, int state, int pro
     posix_spawn_file_actions_adddup2(&actions, program, kProgramDescriptor);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+#ifdef __GLIBC__
     posix_spawn_file_actions_addclosefrom_np(&actions, kProgramDescriptor + 1);
+#endif
 
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);

@@ -239,32 +239,36 @@ TEST_P(TunedMatMul, DoesNotOverflowOnTheLargestCodes) {
         for (const uint8_t code : {0x00, 0x77, 0x80, 0xff}) {
             const auto type = static_cast<Type>(number);
             SCOPED_TRACE(testing::Message() << traits(type).name << " full of " << int{code});
-            compare(
-                [&](Workbench& bench) {
-                    product(type, {256, 16}, {256, 2})(bench);
-                    const uint64_t bytes = traits(type).bytes;
-                    const Range codes = codes_in_block(type);
-                    bench.buffer_of(0)->fill({codes.begin, codes.size(), bench.buffer_of(0)->size() / bytes, bytes},
-                                             std::byte{code});
-                    std::vector<float> input(512, 1);
-                    std::fill(input.begin() + 256, input.end(), -1);
-                    bench.write(1, input);
-                    // A bias gives the comparison something to measure by where every weight is zero.
-                    bench.draft.steps[0].command.source[matmul_slot::kBias] = bench.random(Type::F32, {16});
-                },
-                1e-9);
+            const auto build = [&](Workbench& bench) {
+                product(type, {256, 16}, {256, 2})(bench);
+                const uint64_t bytes = traits(type).bytes;
+                const Range codes = codes_in_block(type);
+                bench.buffer_of(0)->fill({codes.begin, codes.size(), bench.buffer_of(0)->size() / bytes, bytes},
+                                         std::byte{code});
+                std::vector<float> input(512, 1);
+                std::fill(input.begin() + 256, input.end(), -1);
+                bench.write(1, input);
+                // A bias gives the comparison something to measure by where every weight is zero.
+                bench.draft.steps[0].command.source[matmul_slot::kBias] = bench.random(Type::F32, {16});
+            };
+            compare(build, 1e-9, kNever);
+            compare(build, GetParam().name == "avx2" ? kRoundedToShorts : 1e-9, 1);
         }
     }
 }
 
 TEST_P(TunedMatMul, CarriesANanInTheInputToItsColumn) {
-    Workbench bench(host_device(GetParam()));
-    product(Type::Q4_0, {64, 16}, {64, 2})(bench);
-    bench.write(1, {1, 2, NAN});
-    ASSERT_EQ(bench.run(), FenceState::Done);
-    const std::vector<float> values = bench.read(2);
-    for (size_t i = 0; i < values.size(); ++i) {
-        EXPECT_EQ(std::isnan(values[i]), i < 16) << i;
+    for (const uint32_t crossover : {kNever, 1U}) {
+        host::InstructionSet set = GetParam();
+        std::ranges::fill(set.tuning.crossover, crossover);
+        Workbench bench(host_device(set));
+        product(Type::Q4_0, {64, 16}, {64, 2})(bench);
+        bench.write(1, {1, 2, NAN});
+        ASSERT_EQ(bench.run(), FenceState::Done);
+        const std::vector<float> values = bench.read(2);
+        for (size_t i = 0; i < values.size(); ++i) {
+            EXPECT_EQ(std::isnan(values[i]), i < 16) << i;
+        }
     }
 }
 

@@ -33,7 +33,7 @@ std::string line_from(std::string_view log, size_t start) {
     constexpr size_t kLongest = 400;
     std::string line;
     for (const char letter : log.substr(start, std::min(log.find('\n', start) - start, kLongest))) {
-        if (letter < 0 || letter > ' ') {
+        if (static_cast<unsigned char>(letter) > ' ') {
             line += letter;
         } else if (!line.empty() && line.back() != ' ') {
             line += ' ';
