@@ -26,12 +26,14 @@ if(TARGET npu-host-avx512)
   if(GGML_NPU_SANITIZE AND NOT has_vnni)
     target_compile_options(npu-host-avx512 PRIVATE -fno-sanitize=all)
   endif()
-  foreach(isa avx2 avx512)
+endif()
+foreach(isa avx2 avx512 dotprod i8mm)
+  if(TARGET npu-host-${isa})
     add_test(NAME ${isa}-code-stays-in-its-namespace
       COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/unit/host/check_symbols.sh ${isa} $<TARGET_OBJECTS:npu-host-${isa}>
       COMMAND_EXPAND_LISTS)
-  endforeach()
-endif()
+  endif()
+endforeach()
 
 # npu_test(NAME SOURCE...)
 function(npu_test name)

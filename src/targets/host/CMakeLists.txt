@@ -39,15 +39,18 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND parts avx2 avx512)
   npu_host_kernels(avx2 avx2 8 -mavx2 -mfma -mf16c)
   npu_host_kernels(avx512 avx512 16 -mfma -mf16c -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mavx512bf16)
+  # So that clang-tidy reads the code that only Arm compiles.
   npu_list_compile_commands(neon SOURCES ${CMAKE_CURRENT_SOURCE_DIR}/device/matmul/grid.cpp
     COMMAND clang++ --target=aarch64-none-elf -march=armv8.2-a+dotprod+i8mm -std=c++20 -ffreestanding -Wall -Wextra
       -I${PROJECT_SOURCE_DIR}/src -DNPU_ON_HOST -DNPU_ISA=i8mm -DNPU_LANES=4
       [[-DNPU_PLATFORM_HEADER="targets/host/device/isa/neon.h"]])
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   list(APPEND parts neon dotprod i8mm)
-  npu_host_kernels(neon neon 4 -march=armv8-a)
-  npu_host_kernels(dotprod neon 4 -march=armv8.2-a+dotprod)
-  npu_host_kernels(i8mm neon 4 -march=armv8.2-a+dotprod+i8mm)
+  # GCC's first scheduling pass moves a tile's loads so far up that its sums spill.
+  set(in_order $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  npu_host_kernels(neon neon 4 -march=armv8-a ${in_order})
+  npu_host_kernels(dotprod neon 4 -march=armv8.2-a+dotprod ${in_order})
+  npu_host_kernels(i8mm neon 4 -march=armv8.2-a+dotprod+i8mm ${in_order})
 endif()
 
 add_library(npu-host INTERFACE)
