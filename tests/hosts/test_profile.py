@@ -131,7 +131,7 @@ def test_every_declined_case_of_ggmls_has_a_specific_reason(plugin, trace, name)
     stats, device = traced_cases(plugin, trace, {"GGML_NPU_DEVICES": name}, "support")
     assert departed(device, "declined") == stats.refused_ops != {}
     reasons = {row["reason"] for row in device["left_the_device"]}
-    assert [each for each in reasons if "with these operands" in each or each.endswith(" ")] == []
+    assert [each for each in reasons if "this op with these" in each or each.endswith(" ")] == []
     is_chip = name != "HOST0"
     assert ("only the HOST devices have kernels for the type iq2_xs" in reasons) == is_chip
     assert ("only the HOST devices have a kernel for this op" in reasons) == is_chip

@@ -49,9 +49,9 @@ TEST_F(Traces, SayWhichOpTypeParameterOrSourceWasDeclinedAndHowOften) {
     for (const char* expected :
          {R"("tensor":"scaled","operands":"f32[256] -> f32[256]","reason":"op_params[7] is 5: the plugin does not )"
           R"(know this parameter, which may be of a newer ggml","count":2})",
-          "src[3] is an operand that the plugin does not know", "the plugin has no kernels for the type q8_K",
+          "src[3]: the plugin does not know this operand", "the plugin has no kernels for the type q8_K",
           "in place on the result of a declined ACC: the plugin has no kernel for this op",
-          R"("i16[8] -> i16[8]","reason":"its operands do not suit the kernel: it takes floats")"}) {
+          "the kernel does not take these operands (i16 -> i16): it takes floats"}) {
         EXPECT_THAT(text(), HasSubstr(expected));
     }
 }

@@ -51,10 +51,10 @@ public:
     /// stand-in of one element.
     View& need(uint32_t source, uint32_t slot) {
         View* const view = pass(source, slot);
-        const bool is_usable = view != nullptr && check_view(*view) == nullptr;
-        note(is_usable, {"is missing, empty, misaligned or too large", kAbsent, source});
+        const char* const complaint = view != nullptr ? check_view(*view) : "it is missing";
+        note(complaint == nullptr, {complaint, kAbsent, source});
         stand_in_ = {};
-        return is_usable ? *view : stand_in_;
+        return complaint == nullptr ? *view : stand_in_;
     }
 
     /// For a source that the command has no use for.
@@ -127,7 +127,7 @@ public:
         }
         for (uint32_t i = 0; i < kTensorSources; ++i) {
             if (node_.source[i] != nullptr && (sources_read_ & (1U << i)) == 0) {
-                return {"is an operand that the plugin does not know, and may be of a newer ggml", kAbsent, i};
+                return {"the plugin does not know this operand, which may be of a newer ggml", kAbsent, i};
             }
         }
         return {};

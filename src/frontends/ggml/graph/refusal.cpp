@@ -32,14 +32,14 @@ std::string type_and_shape(const Host& host, const Tensor& tensor) {
     return fmt::format("{}[{}]", type_name(host, tensor), join(extents, ","));
 }
 
-std::string list_operands(const Host& host, const Tensor& node) {
+std::string list_operands(const Host& host, const Tensor& node, std::string (*text_of)(const Host&, const Tensor&)) {
     std::vector<std::string> sources;
     for (const Tensor* source : node.source) {
         if (source != nullptr) {
-            sources.push_back(type_and_shape(host, *source));
+            sources.push_back(text_of(host, *source));
         }
     }
-    return fmt::format("{} -> {}", join(sources), type_and_shape(host, node));
+    return fmt::format("{} -> {}", join(sources), text_of(host, node));
 }
 
 /// Empty if the device runs it.
@@ -59,13 +59,14 @@ std::string objection_to(const Host& host, const Device& device, const Tensor& n
                            misreading.complaint);
     }
     if (misreading.source != kAbsent) {
-        return fmt::format("src[{}] {}", misreading.source, misreading.complaint);
+        return fmt::format("src[{}]: {}", misreading.source, misreading.complaint);
     }
     if (misreading.complaint != nullptr) {
         return misreading.complaint;
     }
     if (const char* const complaint = check_command(lowered.command, lowered.operands())) {
-        return fmt::format("its operands do not suit the kernel: {}", complaint);
+        return fmt::format("the kernel does not take these operands ({}): {}", list_operands(host, node, type_name),
+                           complaint);
     }
     return device.supports(lowered.command, lowered.operands()) ? ""
                                                                 : device.objection(lowered.command, lowered.operands());
@@ -84,7 +85,7 @@ Refusal explain_refusal(const Host& host, const Device& device, const Tensor& no
         reason = fmt::format("it works in place on the result of a declined {}: {}", host.vocabulary.name_of(root),
                              objection_to(host, device, root));
     }
-    return {std::move(reason), list_operands(host, node), tensor_name(node)};
+    return {std::move(reason), list_operands(host, node, type_and_shape), tensor_name(node)};
 }
 
 }  // namespace npu::ggml
