@@ -46,6 +46,8 @@ constexpr uint32_t kSumsInATurn = 14;
 
 std::vector<Spinner> spinners() {
     const bool has_256 = __builtin_cpu_supports("fma") && __builtin_cpu_supports("avx2");
+    const bool has_512 = __builtin_cpu_supports("avx512f");
+    const bool has_bf16 = __builtin_cpu_supports("avx512bf16");
     const bool has_vnni = __builtin_cpu_supports("avx512vnni");
     return {
         {has_256, k32Bits, 8, NPU_SPIN(NPU_256("vfmadd231ps"))},
@@ -53,8 +55,8 @@ std::vector<Spinner> spinners() {
         {has_256, k8Bits, 32,
          NPU_SPIN(NPU_PRODUCTS("vpmaddubsw") "vpmaddwd %%ymm15, %%ymm14, %%ymm14\n" NPU_ADDED_BY("vpaddd"))},
         {has_256, kUnder8Bits, 32, NPU_SPIN(NPU_PRODUCTS("vpmaddubsw") NPU_ADDED_BY("vpaddw"))},
-        {__builtin_cpu_supports("avx512f") != 0, k32Bits, 16, NPU_SPIN(NPU_512("vfmadd231ps"))},
-        {__builtin_cpu_supports("avx512bf16") != 0, k16Bits, 32, NPU_SPIN(NPU_512("vdpbf16ps"))},
+        {has_512, k32Bits, 16, NPU_SPIN(NPU_512("vfmadd231ps"))},
+        {has_bf16, k16Bits, 32, NPU_SPIN(NPU_512("vdpbf16ps"))},
         {has_vnni, k16Bits, 32, NPU_SPIN(NPU_512("vpdpwssd"))},
         {has_vnni, k8Bits, 64, NPU_SPIN(NPU_512("vpdpbusd"))},
     };

@@ -61,7 +61,7 @@ std::string table_json(const Table& table) {
 
 /// Four numbers a slice: its start after that of the one before, its length, its time by its own clock, and its kind.
 std::string lane_json(std::vector<Timeline::Slice> slices) {
-    std::ranges::stable_sort(slices, {}, &Timeline::Slice::begin);
+    std::ranges::sort(slices, {}, &Timeline::Slice::begin);
     int64_t before = 0;
     return list(slices, [&](const Timeline::Slice& slice) {
         const int64_t after = slice.begin - std::exchange(before, slice.begin);

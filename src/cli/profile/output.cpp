@@ -33,14 +33,14 @@ fs::path destination_of(const std::string& path) {
 
 /// Leaves the cause in errno.
 bool write_all(const Descriptor& file, std::string_view text) {
-    while (file.is_open() && !text.empty()) {
+    while (!text.empty()) {
         const ssize_t written = TEMP_FAILURE_RETRY(write(file.number(), text.data(), text.size()));
         if (written < 0) {
             return false;
         }
         text.remove_prefix(static_cast<size_t>(written));
     }
-    return file.is_open();
+    return true;
 }
 
 }  // namespace
@@ -62,7 +62,8 @@ void check_output(const std::string& path, const std::string& trace) {
 
 void write_output(const std::string& path, std::string_view text) {
     if (std::error_code ignored; fs::is_other(path, ignored)) {
-        if (const Descriptor device(open(path.c_str(), O_WRONLY | O_CLOEXEC)); !write_all(device, text)) {
+        if (const Descriptor device(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+            !device.is_open() || !write_all(device, text)) {
             fail(path, last_system_error());
         }
         return;
@@ -73,7 +74,8 @@ void write_output(const std::string& path, std::string_view text) {
     const fs::path draft = fs::path(destination).replace_filename(fmt::format(".npuctl-{}.html", getpid()));
     unlink(draft.c_str());
     const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE));
-    if (!write_all(file, text) || fsync(file.number()) != 0 || rename(draft.c_str(), destination.c_str()) != 0) {
+    if (!file.is_open() || !write_all(file, text) || fsync(file.number()) != 0 ||
+        rename(draft.c_str(), destination.c_str()) != 0) {
         const std::string cause = last_system_error();
         unlink(draft.c_str());
         fail(path, cause);

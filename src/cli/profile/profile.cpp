@@ -64,8 +64,9 @@ std::optional<double> DeviceProfile::share_of_limit(const Totals& totals) const 
 
 std::vector<std::pair<OpKind, Totals>> DeviceProfile::ranked_ops() const {
     std::vector<std::pair<OpKind, Totals>> ranked(ops.begin(), ops.end());
-    std::ranges::stable_sort(ranked, std::greater(), [&](const auto& op) {
-        return is_timed() ? op.second.seconds : op.second.least_seconds.value_or(op.second.seconds);
+    std::ranges::sort(ranked, {}, [&](const auto& op) {
+        const Totals& work = op.second;
+        return std::pair(is_timed() ? -work.seconds : -work.least_seconds.value_or(work.seconds), op.first);
     });
     return ranked;
 }

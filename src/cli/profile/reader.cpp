@@ -28,7 +28,7 @@ public:
     /// As many of the first bytes as a trace's opening has.
     [[nodiscard]] const std::string& opening() const { return opening_; }
 
-private:
+protected:
     int_type underflow() override {
         chunk_ = chunks_();
         has_ended_ = chunk_.empty();
@@ -37,6 +37,7 @@ private:
         return has_ended_ ? traits_type::eof() : traits_type::to_int_type(chunk_.front());
     }
 
+private:
     const Chunks& chunks_;
     std::string chunk_;
     std::string opening_;

@@ -122,7 +122,8 @@ Table departures(const DeviceProfile& device) {
                 "between this device's graphs.";
         }
     }
-    std::ranges::stable_sort(table.rows, std::greater(), [](const Row& row) { return row[2].value; });
+    std::ranges::sort(table.rows, {},
+                      [](const Row& row) { return std::tuple(-row[2].value.value_or(0), row[0].text, row[4].text); });
     return table;
 }
 

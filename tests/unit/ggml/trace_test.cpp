@@ -47,7 +47,7 @@ TEST_F(Traces, SayWhichOpTypeParameterOrSourceWasDeclinedAndHowOften) {
     decline(ggml_scale_inplace(context(), ggml_acc(context(), x, x, 1024, 1024, 1024, 0), 2));
     decline(ggml_scale(context(), ggml_new_tensor_1d(context(), GGML_TYPE_I16, 8), 2));
     for (const char* expected :
-         {R"("tensor":"scaled","operands":"f32[256] -> f32[256]","reason":"op_params[7] is 5: the plugin does not )"
+         {R"("tensor":"scaled","operands":"f32[256] -> f32[256]","reason":"op_params[7] is 5: the plugin does not)",
           R"(know this parameter, which may be of a newer ggml","count":2})",
           "src[3]: the plugin does not know this operand", "the plugin has no kernels for the type q8_K",
           "in place on the result of a declined ACC: the plugin has no kernel for this op",

@@ -1,5 +1,5 @@
-// A device's timeline, on a canvas. A frame looks up at most one slice for each pixel of a lane, so it costs the same
-// however many a trace holds. Times are in nanoseconds.
+// A device's timeline, on a canvas. A frame draws at most one slice for each pixel of a lane, so it costs about the
+// same however many a trace holds. Times are in nanoseconds.
 
 const AXIS_HEIGHT = 20, TITLE_HEIGHT = 18, LANE_HEIGHT = 22, SHORTEST_VIEW = 200, OP_COLOURS = 7;
 const CATEGORY_COLOURS = new Map([
@@ -212,7 +212,10 @@ class Timeline {
       const left = Math.max(Math.floor((lane.begins[i] - begin) * scale), right);
       right = Math.min(Math.max(Math.floor((lane.reaches[i] - begin) * scale), left + 1), width + 1);
       if (right <= left) break;
-      use(this.colours[lane.kind(i)]);
+      // Of the slices that share a pixel, one is picked at a point that varies. Layers and tokens repeat, and with a
+      // fixed point they would show as broad bands of one op.
+      const picked = lane.after(begin + (left + left * 0.618034 % 1) / scale, i);
+      use(this.colours[lane.kind(right === left + 1 && lane.begins[picked] < begin + right / scale ? picked : i)]);
       context.fillRect(left, y, right - left - (right - left > 4 ? 1 : 0), LANE_HEIGHT - 2);
       if (right - left > 44) {
         const kind = this.kinds[lane.kind(i)];
