@@ -90,6 +90,9 @@ class Browser:
     def prefer(self, scheme):
         feature = {"name": "prefers-color-scheme", "value": scheme}
         self.call("Emulation.setEmulatedMedia", features=[feature])
+        # The page learns of it some frames later.
+        query = f"matchMedia('(prefers-color-scheme: {scheme})').matches"
+        assert any(self.evaluate(query) for _ in range(1000))
 
     def events_of(self, *methods):
         return [event["params"] for event in self.events if event["method"] in methods]
