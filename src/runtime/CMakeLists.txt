@@ -1,6 +1,6 @@
 add_library(npu-runtime OBJECT
-  device.cpp doctor.cpp error.cpp host_only.cpp parallel.cpp registry.cpp settings.cpp stats.cpp stats_file.cpp subcommand.cpp
-  peaks.cpp system.cpp text.cpp trace.cpp trace_fields.cpp
+  device.cpp doctor.cpp error.cpp host_only.cpp output_files.cpp parallel.cpp peaks.cpp registry.cpp settings.cpp
+  stats.cpp stats_file.cpp subcommand.cpp system.cpp text.cpp trace.cpp trace_fields.cpp
   compiler/barriers.cpp compiler/cache.cpp compiler/fusion.cpp compiler/program.cpp compiler/validator.cpp
   compiler/work.cpp
   compiler/rules/copies.cpp compiler/rules/images.cpp compiler/rules/products.cpp compiler/rules/recurrences.cpp

@@ -158,6 +158,12 @@ def test_bad_limits_are_a_mistake_on_the_command_line(small_trace, limits):
     assert "--limits" in run.stderr
 
 
+def test_an_option_is_not_taken_for_the_name_of_the_page(small_trace):
+    run = profile(small_trace, "--html", "--json")
+    assert (run.status, run.stdout) == (2, "")
+    assert "--html needs a value" in run.stderr
+
+
 def test_a_cut_trace_is_read_as_far_as_it_goes(small_trace):
     os.truncate(small_trace, small_trace.read_bytes().index(b'"graph"'))
     run = profile(small_trace, "--json").checked()
@@ -190,8 +196,8 @@ def test_what_is_no_trace_gets_an_error_and_leaves_the_page_alone(tmp_path, name
 def test_a_page_that_cannot_be_written_gets_an_error_that_says_why(small_trace):
     before = small_trace.read_bytes()
     for page, words in {
-        small_trace: "it is the trace itself",
-        small_trace.parent: "the name of a file",
+        small_trace: "this command reads it",
+        small_trace.parent: "it is a folder",
         small_trace.parent / "no" / "page.html": "No such file",
         "/dev/full": "No space left",
     }.items():
@@ -209,6 +215,15 @@ def test_a_write_that_fails_midway_leaves_the_earlier_page_and_nothing_else(smal
     assert f"cannot write '{page}': File too large" in run.stderr
     assert page.read_text() == "earlier"
     assert set(page.parent.iterdir()) == {page, small_trace}
+
+
+def test_a_page_that_is_replaced_keeps_its_link_and_its_permissions(small_trace):
+    page, link = small_trace.with_name("page.html"), small_trace.with_name("link.html")
+    page.touch(0o600)
+    link.symlink_to(page)
+    profile(small_trace, "--html", link).checked()
+    assert (link.is_symlink(), page.stat().st_mode & 0o777) == (True, 0o600)
+    assert "HTP0:0" in page.read_text()
 
 
 def test_a_trace_may_be_a_pipe_and_a_full_stdout_is_an_error(small_trace):

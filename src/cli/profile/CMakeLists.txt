@@ -1,4 +1,4 @@
-add_library(npu-profile OBJECT as_json.cpp as_page.cpp as_text.cpp command.cpp layers.cpp notes.cpp output.cpp
+add_library(npu-profile OBJECT as_json.cpp as_page.cpp as_text.cpp command.cpp layers.cpp notes.cpp
   profile.cpp reader.cpp report.cpp timeline.cpp wording.cpp)
 target_link_libraries(npu-profile PRIVATE npu-runtime)
 target_link_libraries(npuctl PRIVATE npu-profile)

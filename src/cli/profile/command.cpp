@@ -1,12 +1,13 @@
 // npuctl profile: where a traced run's time went.
 #include <algorithm>
 #include <charconv>
+#include <csignal>
 #include <cstdio>
 #include <filesystem>
 
 #include "cli/profile/formats.h"
-#include "cli/profile/output.h"
 #include "cli/profile/wording.h"
+#include "runtime/output_files.h"
 #include "runtime/subcommand.h"
 #include "runtime/text.h"
 
@@ -54,8 +55,13 @@ int show_profile(const Arguments& arguments) {
     const std::string path = arguments.text("TRACE");
     const bool wants_page = arguments.has("--html");
     const std::map<std::string, GivenLimits> limits = parse_limits(arguments.all("--limits"));
+    if (arguments.text("--html").starts_with("--")) {
+        throw UsageError("--html needs a value before {}", in_quotes(arguments.text("--html")));
+    }
     if (wants_page) {
-        check_output(arguments.text("--html"), path);
+        check_outputs({arguments.text("--html")}, {path});
+        // A limit on the size of files then gives an error, as a full disk does.
+        static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
     }
     Profile profile(limits);
     Timeline timeline;
@@ -73,7 +79,7 @@ int show_profile(const Arguments& arguments) {
     const std::vector<DeviceReport> tables = make_report(profile);
     if (wants_page) {
         // A page is passed on, so it names no folder.
-        write_output(arguments.text("--html"), as_page(tables, timeline, std::filesystem::path(path).filename(),
+        replace_file(arguments.text("--html"), as_page(tables, timeline, std::filesystem::path(path).filename(),
                                                        warning.empty() ? "" : "The trace " + warning + "."));
     }
     const std::string text = arguments.has("--json") ? as_json(profile, warning) : as_text(tables);

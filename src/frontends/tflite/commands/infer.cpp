@@ -9,6 +9,7 @@
 #include "frontends/tflite/commands/files.h"
 #include "frontends/tflite/commands/image.h"
 #include "frontends/tflite/runner.h"
+#include "runtime/output_files.h"
 #include "runtime/subcommand.h"
 #include "runtime/text.h"
 

@@ -1,12 +1,11 @@
 // Keeps the file as text, so that what a later release added to it survives a rewrite.
 #include "targets/host/tuning/file.h"
 
-#include <unistd.h>
-
 #include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "runtime/error.h"
+#include "runtime/output_files.h"
 #include "runtime/system.h"
 #include "runtime/text.h"
 
@@ -149,18 +148,9 @@ void TuningFile::put(std::string_view processor, const InstructionSet& set, cons
 }
 
 void TuningFile::write(const fs::path& path) const {
-    std::error_code error;
-    const fs::path target = fs::weakly_canonical(fs::absolute(path), error);  // a link stays a link
-    fs::create_directories(target.parent_path(), error);
-    const std::string unfinished = fmt::format("{}.{}.partial", target.string(), getpid());
-    std::ofstream file(unfinished, std::ios::binary);
-    file << (trim(text_).empty() ? text_of(parse(text_)) : text_);
-    file.close();
-    if (!file || std::rename(unfinished.c_str(), target.c_str()) != 0) {
-        const std::string cause = last_system_error();
-        fs::remove(unfinished, error);
-        throw Error("cannot write the tuning file {}: {}", path.string(), cause);
-    }
+    std::error_code ignored;
+    fs::create_directories(path.parent_path(), ignored);
+    replace_file(path, trim(text_).empty() ? text_of(parse(text_)) : text_);
 }
 
 InstructionSet tuned_instruction_set(const Settings& settings) {
