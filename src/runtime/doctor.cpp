@@ -40,12 +40,14 @@ std::string first_line(const fs::path& file) {
 }
 
 /// The names of its devices on the buses.
-std::vector<std::string> find_chip(const Chip& chip, const Machine& machine) {
-    const bool is_card = !chip.pci_vendor.empty();
+std::vector<std::string> find_devices(const std::string& vendor, const std::string& compatible,
+                                      const Machine& machine) {
+    const bool is_card = !vendor.empty();
     std::vector<std::string> names;
     for (const fs::path& device : matching(machine, is_card ? "sys/bus/pci/devices/*" : "sys/bus/platform/devices/*")) {
-        if (is_card ? first_line(device / "vendor") == chip.pci_vendor
-                    : first_line(device / "of_node/compatible").find(chip.compatible) != std::string::npos) {
+        if (is_card ? first_line(device / "vendor") == vendor
+                    : !compatible.empty() &&
+                          first_line(device / "of_node/compatible").find(compatible) != std::string::npos) {
             names.push_back(device.filename());
         }
     }
@@ -112,7 +114,8 @@ std::vector<Chip> registered_chips() {
 }
 
 Findings examine(const Chip& chip, const Settings& settings, const Machine& machine) {
-    const std::vector<std::string> devices = find_chip(chip, machine);
+    const std::vector<std::string> devices = find_devices(chip.pci_vendor, chip.compatible, machine);
+    const std::vector<std::string> foreign = find_devices("", chip.foreign_compatible, machine);
     std::vector<fs::path> nodes = find_nodes(chip, machine);
     const bool is_present = !devices.empty() || !nodes.empty();
     Findings findings;
@@ -129,6 +132,9 @@ Findings examine(const Chip& chip, const Settings& settings, const Machine& mach
         for (const fs::path& node : nodes) {
             findings.push_back(examine_node(chip, node, machine));
         }
+    } else if (!foreign.empty()) {
+        findings.push_back({"chip", join(foreign)});
+        findings.push_back({"driver", "this kernel has the vendor's own, which is not supported", chip.driver_cure});
     } else {
         findings.push_back({"chip", "none in this machine"});
     }

@@ -31,11 +31,12 @@ struct Machine {
 /// Paths are from the root, and may have the wildcards of a shell.
 struct Chip {
     std::string name;
-    std::string pci_vendor = {};   // as /sys has it, such as 0x1e0a
-    std::string compatible = {};   // or else a part of its platform device's name in the device tree
-    std::string module = {};       // the kernel's
-    std::string nodes = {};        // that the driver makes. The user must be able to open them.
-    std::string node_driver = {};  // where other drivers make such nodes too
+    std::string pci_vendor = {};          // as /sys has it, such as 0x1e0a
+    std::string compatible = {};          // or else a part of its platform device's name in the device tree
+    std::string foreign_compatible = {};  // likewise, in a kernel whose own driver for it is not supported
+    std::string module = {};              // the kernel's
+    std::string nodes = {};               // that the driver makes. The user must be able to open them.
+    std::string node_driver = {};         // where other drivers make such nodes too
     std::string driver_cure = {};
     std::vector<std::string> other_nodes = {};  // that the user must be able to open, if they exist
     int node_access = R_OK | W_OK;

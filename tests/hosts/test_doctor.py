@@ -125,7 +125,9 @@ def test_a_host_that_cannot_load_the_plugin_is_a_fault_and_is_not_run(
     tmp_path, source, options, words
 ):
     ran = tmp_path / "ran"
-    _, (fault,) = examine(compile_c(tmp_path / "host", source + MAIN, f'-DRAN="{ran}"', *options))
+    host = tmp_path / "j.sousa" / "host"  # which has .so in it, and is no library
+    host.parent.mkdir()
+    _, (fault,) = examine(compile_c(host, source + MAIN, f'-DRAN="{ran}"', *options))
     assert words in fault["detail"]
     assert not ran.exists()
 

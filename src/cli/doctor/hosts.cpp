@@ -95,7 +95,7 @@ std::optional<Finding> obstacle(const fs::path& host, const std::optional<Elf>& 
     if ((fs::status(host).permissions() & (fs::perms::set_uid | fs::perms::set_gid)) != fs::perms::none) {
         return Finding{"file", "it is setuid or setgid, and can't be probed", "name its libggml.so"};
     }
-    if (!elf->has_interpreter && elf->needed.empty() && host.string().find(".so") == std::string::npos) {
+    if (!elf->has_interpreter && elf->needed.empty() && host.filename().string().find(".so") == std::string::npos) {
         return without_shared_ggml(host);
     }
     return std::nullopt;

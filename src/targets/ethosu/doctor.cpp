@@ -19,6 +19,7 @@ doctor::Findings examine_contiguous_memory(const Settings& /*settings*/, bool is
 doctor::Chip describe() {
     return {.name = "Ethos-U",
             .compatible = "arm,ethos-u",
+            .foreign_compatible = "arm,ethosu",  // NXP's, through the Cortex-M33
             .module = "ethosu",
             .nodes = "dev/accel/accel*",
             .node_driver = "ethosu",

@@ -94,6 +94,16 @@ TEST_P(ChipInAMachine, ASecondNodeThatIsClosedIsAFaultUnlessItLeadsToTheSameChip
     EXPECT_EQ(faults().size(), is_hexagon ? 0U : 1U);
 }
 
+TEST_P(ChipInAMachine, NxpsOwnKernelIsAFaultOfTheEthosUAlone) {
+    folder.add("sys/bus/platform/devices/ethosu/of_node/compatible", "arm,ethosu");
+    folder.add("dev/ethosu0");
+    if (chip.name == "Ethos-U") {
+        EXPECT_THAT(faults(), ElementsAre(HasSubstr("not supported: boot a mainline kernel")));
+    } else {
+        EXPECT_THAT(faults(), IsEmpty());
+    }
+}
+
 INSTANTIATE_TEST_SUITE_P(Doctor, ChipInAMachine,
                          testing::Values(Signs{"ET-SoC-1", "sys/bus/pci/devices/card/vendor", "0x1e0a\n", "et_soc1",
                                                "dev/et0_ops"},
