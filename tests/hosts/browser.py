@@ -67,11 +67,15 @@ class Browser:
             self._session = {"sessionId": attached["sessionId"]}
             for domain in ("Page", "Runtime", "Log", "Network"):
                 self.call(f"{domain}.enable")
+            self.call("Page.setLifecycleEventsEnabled", enabled=True)
         size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **size)
         self.events.clear()
-        self.call("Page.navigate", url=path.as_uri())
-        while not self.events_of("Page.loadEventFired"):
+        # The blank page's own load may still be on its way.
+        loaded = ("load", self.call("Page.navigate", url=path.as_uri())["loaderId"])
+        while loaded not in [
+            (event["name"], event["loaderId"]) for event in self.events_of("Page.lifecycleEvent")
+        ]:
             self._receive()
 
     def evaluate(self, expression):

@@ -15,6 +15,9 @@ from question import QUESTION, TOKENS
 
 NPUCTL = prepared.RELEASE_BUILD / "bin" / "npuctl"
 
+# A script's background job ignores SIGINT, and so would all that the tests start from one.
+INTERRUPTIBLE_RUN = ("env", "--default-signal=INT", NPUCTL, "run")
+
 AWKWARD_WORDS = [
     *("two words", "", "it's", '"quoted"', "$HOME", "$(echo no)", "`echo no`", "*", "~", "a\\b"),
     *("one\nline more\n", "café", "; exit 9", "--", "--help", "--target", "[a,b]", "++", " "),
@@ -69,7 +72,7 @@ def npuctl_run(*arguments, settings=None, npuctl=NPUCTL, stdin="", cwd=None):
 def started(*arguments, settings=None):
     """In a group of its own, as a shell's job is."""
     with subprocess.Popen(
-        [NPUCTL, "run", *map(str, arguments)],
+        [*INTERRUPTIBLE_RUN, *map(str, arguments)],
         env=environment_with(settings),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
@@ -93,7 +96,7 @@ def wait_until(condition):
 def press_control_c(*arguments, settings=None):
     """On a terminal, once the program has said "ready". Returns the status, and the screen."""
     screen, terminal = pty.openpty()
-    command = ["setsid", "--ctty", NPUCTL, "run", *map(str, arguments)]
+    command = ["setsid", "--ctty", *INTERRUPTIBLE_RUN, *map(str, arguments)]
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
     with subprocess.Popen(command, env=environment_with(settings), **streams) as process:
         os.close(terminal)
