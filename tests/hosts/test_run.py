@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from hosts import prepared
 from hosts.stats import read_stats, why_not_whole, working_devices
 from question import ANSWER
 from running import (
@@ -76,6 +75,7 @@ def test_the_streams_and_the_status_are_the_programs():
     run = npuctl_run("--env", "A=b=c", "--", "sh", "-c", script, stdin="typed\n")
     assert (run.returncode, run.stdout) == (42, "typed\n")
     assert run.stderr.startswith("b=c\n")
+    assert "'npuctl doctor PROGRAM' says" in run.stderr
 
 
 def test_a_signal_that_kills_the_program_kills_npuctl_after_the_summary():
@@ -125,6 +125,10 @@ def test_it_finds_the_plugin_beside_its_real_self(tmp_path, plugin):
     [
         (["--"], 2, "name a program"),
         (["--devices"], 2, "--devices"),
+        (["--trace", "--", "echo"], 2, "--trace needs a value before '--'"),
+        (["--stats", "--trace", "echo"], 2, "--stats needs a value"),
+        (["--stats", "both", "--trace", "./both", "echo"], 2, "give each its own file"),
+        (["--trace", "model", "echo", "./model"], 2, "--trace would overwrite './model'"),
         (["--fast", "echo"], 2, "--fast"),
         (["--env", "A", "echo"], 2, "give NAME=VALUE"),
         (["--folder", "x", "echo"], 2, "--folder needs --target"),
@@ -136,11 +140,18 @@ def test_it_finds_the_plugin_beside_its_real_self(tmp_path, plugin):
         (["--trace", "/", "echo"], 1, "it is a folder"),
         (["--installation", "/absent", "echo"], 1, "the folder that has bin and lib"),
         (["no-such-program"], 127, "it is in no folder of PATH"),
-        ([prepared.ROOT / "LICENSE"], 126, "Permission denied"),
+        (["foreign"], 127, "put ./ before it"),
+        (["./foreign"], 127, "its loader or interpreter is missing"),
+        (["A=b", "echo"], 127, "put --env before it"),
+        (["echo hello"], 127, "each argument as a word of its own"),
+        (["./model"], 126, "Permission denied"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_mistake_is_named_and_nothing_runs(arguments, status, words):
-    run = npuctl_run(*arguments)
+def test_a_mistake_is_named_and_nothing_runs(tmp_path, arguments, status, words):
+    (tmp_path / "model").touch()
+    (tmp_path / "foreign").touch(0o755)
+    (tmp_path / "foreign").write_text("#!/absent/loader\n")
+    run = npuctl_run(*arguments, cwd=tmp_path)
     assert (run.returncode, run.stdout) == (status, "")
     assert words in run.stderr

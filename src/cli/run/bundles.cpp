@@ -15,6 +15,7 @@ namespace npu::cli {
 namespace {
 
 constexpr size_t kDigestLetters = 64;
+constexpr off_t kLarge = off_t{1} << 20;
 
 std::string sha256sum(const Words& command, std::string_view input) {
     const Reply reply = converse({command}, {.speak = saying(input)});
@@ -54,7 +55,7 @@ void add_libraries(Bundle& bundle, const std::string& folder, std::string_view l
 }
 
 bool is_file_to_copy(const std::string& word) {
-    if (word.find_first_of("/.") == std::string::npos || !is_file(word)) {
+    if (!is_file(word) || (word.find_first_of("/.") == std::string::npos && fs::file_size(word) < uintmax_t{kLarge})) {
         return false;
     }
     // These mean the board's own, as /dev/stdin and /proc/cpuinfo do.
@@ -125,7 +126,6 @@ std::string replace_files(const std::string& argument, const std::function<std::
 }
 
 std::string digest_of(const fs::path& file) {
-    constexpr off_t kLarge = off_t{1} << 20;
     constexpr off_t kNoticeable = off_t{100} << 20;
     struct stat status = {};
     const bool is_large = stat(file.c_str(), &status) == 0 && status.st_size >= kLarge;

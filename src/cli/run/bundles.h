@@ -26,7 +26,7 @@ Bundle program_bundle(const fs::path& program, const Words& extra_files, std::st
 Bundle data_bundle(const fs::path& file);
 
 /// If an argument names files of this machine, as FILE, --option=FILE or FILE,FILE, gives it with each replaced.
-/// A word without a slash or a dot is never taken for a file.
+/// A word without a slash or a dot is taken for a file only if that is large, as a model is.
 std::string replace_files(const std::string& argument, const std::function<std::string(const fs::path&)>& replacement);
 
 /// Its SHA-256. That of a large file is remembered for as long as the file stays unchanged.

@@ -26,6 +26,34 @@ void set_variables(const Arguments& arguments, Request& request) {
     }
 }
 
+/// The parser takes any word for a value, so --trace with no file would take the dashes that follow it.
+void check_values_are_given(const Arguments& arguments) {
+    for (const char* option : {"--devices", "--stats", "--trace", "--installation", "--target", "--folder"}) {
+        if (arguments.text(option).starts_with("--")) {
+            throw UsageError("{} needs a value before {}", option, npu::quoted(arguments.text(option)));
+        }
+    }
+}
+
+void check_nothing_is_overwritten(const Arguments& arguments, const Request& request) {
+    std::error_code ignored;
+    for (const char* option : {"--stats", "--trace"}) {
+        const std::string path = arguments.text(option);
+        for (const std::string& word : request.command) {
+            if (is_file(path) && fs::equivalent(path, word, ignored)) {
+                throw UsageError("{} would overwrite {}, which the command names; give it a file of its own", option,
+                                 npu::quoted(word));
+            }
+        }
+    }
+    const std::string& stats = request.settings.stats_file;
+    const std::string& trace = request.settings.trace_file;
+    const auto place = [&](const std::string& path) { return fs::weakly_canonical(fs::absolute(path), ignored); };
+    if (!stats.empty() && !trace.empty() && !fs::is_other(stats, ignored) && place(stats) == place(trace)) {
+        throw UsageError("the stats and the trace would both go to {}; give each its own file", npu::quoted(trace));
+    }
+}
+
 void check_output(std::string_view what, const std::string& path) {
     if (const std::string obstacle = path.empty() ? "" : why_not_writable(path); !obstacle.empty()) {
         throw Error("the {} can't be written to {}: {}", what, npu::quoted(path), obstacle);
@@ -52,6 +80,7 @@ Request read_request(const Arguments& arguments) {
     }
     check_output("stats", request.settings.stats_file);
     check_output("trace", request.settings.trace_file);
+    check_nothing_is_overwritten(arguments, request);
     return request;
 }
 
@@ -80,6 +109,7 @@ Destination read_destination(const Arguments& arguments) {
 }
 
 int run(const Arguments& arguments) {
+    check_values_are_given(arguments);
     const Destination destination = read_destination(arguments);
     const Request request = read_request(arguments);
     try {

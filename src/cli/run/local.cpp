@@ -80,9 +80,8 @@ Ending run_here(const Request& request) {
         keep_stats(stats.str(), request.settings.stats_file);
     }
     // npuctl's own commands are no hosts.
-    if (const std::string program = fs::path(request.command.front()).filename();
-        program != "npuctl" || !stats.str().empty()) {
-        std::cerr << "\nggml-npu: what ran where\n" + summarise(stats.str(), program, ending);
+    if (fs::path(request.command.front()).filename() != "npuctl" || !stats.str().empty()) {
+        std::cerr << "\nggml-npu: what ran where\n" + summarise(stats.str(), launch, ending);
     }
     return ending;
 }

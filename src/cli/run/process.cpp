@@ -211,6 +211,23 @@ void feed(Descriptor& pipe, std::string_view& unsaid, const Conversation& conver
     }
 }
 
+std::string why_not_started(const std::string& program, int error) {
+    if (error != ENOENT) {
+        return std::generic_category().message(error);
+    }
+    const bool is_a_path = program.find('/') != std::string::npos;
+    if (access(program.c_str(), F_OK) == 0) {
+        return is_a_path ? "its loader or interpreter is missing, so it may be for another system"
+                         : "it is in no folder of PATH; if you mean the file here, put ./ before it";
+    }
+    const std::string cause = is_a_path ? std::generic_category().message(error) : "it is in no folder of PATH";
+    if (const size_t equals = program.find('=');
+        equals != std::string::npos && is_variable_name(program.substr(0, equals))) {
+        return cause + "; to set a variable, put --env before it, and both before the dashes";
+    }
+    return program.find(' ') == std::string::npos ? cause : cause + "; give each argument as a word of its own";
+}
+
 }  // namespace
 
 Environment own_environment() {
@@ -244,9 +261,7 @@ int end_like(const Ending& ending) {
 }
 
 StartError::StartError(const std::string& program, int error)
-    : Error("can't start {}: {}", npu::quoted(program),
-            error == ENOENT && program.find('/') == std::string::npos ? "it is in no folder of PATH"
-                                                                      : std::generic_category().message(error)),
+    : Error("can't start {}: {}", npu::quoted(program), why_not_started(program, error)),
       status(error == ENOENT ? 127 : 126) {}
 
 Ending attend(const Launch& launch, const std::function<void(pid_t child, Signal signal)>& pass_on) {

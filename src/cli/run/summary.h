@@ -9,6 +9,6 @@
 namespace npu::cli {
 
 /// Whole lines. `stats` is the text of the plugin's stats file, and is empty if it wrote none.
-std::string summarise(std::string_view stats, const std::string& program, const Ending& ending);
+std::string summarise(std::string_view stats, const Launch& launch, const Ending& ending);
 
 }  // namespace npu::cli

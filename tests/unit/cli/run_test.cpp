@@ -120,19 +120,20 @@ TEST(ElfFile, RunsOnlyOnItsOwnKindOfKernelOrOnAnUnknownOne) {
 
 TEST(Arguments, OnlyThoseThatNameFilesAreReplaced) {
     const test::ScratchFolder folder;
-    for (const char* name : {"a.bin", "b.bin", "c,d.bin", "10"}) {
+    for (const char* name : {"a.bin", "b.bin", "c,d.bin", "10", "model"}) {
         folder.add(name);
     }
+    fs::resize_file(folder.path / "model", uintmax_t{1} << 20);
     const fs::path earlier = fs::current_path();
     fs::current_path(folder.path);
-    Words words = {"a.bin", "--model=./10", "a.bin,b.bin", "c,d.bin",      "10",           "",
-                   ".",     "x=a.bin",      "a.bin,e.bin", "a.bin, b.bin", "/proc/cpuinfo"};
+    Words words = {"a.bin",   "--model=./10", "a.bin,b.bin",  "c,d.bin",       "10",   "", ".",
+                   "x=a.bin", "a.bin,e.bin",  "a.bin, b.bin", "/proc/cpuinfo", "model"};
     for (std::string& word : words) {
         word = replace_files(word, [](const fs::path& file) { return fmt::format("<{}>", file.string()); });
     }
     fs::current_path(earlier);
     EXPECT_THAT(words, ElementsAre("<a.bin>", "--model=<./10>", "<a.bin>,<b.bin>", "<c,d.bin>", "10", "", ".",
-                                   "x=a.bin", "a.bin,e.bin", "a.bin, b.bin", "/proc/cpuinfo"));
+                                   "x=a.bin", "a.bin,e.bin", "a.bin, b.bin", "/proc/cpuinfo", "<model>"));
 }
 
 TEST(SplitModel, TravelsWholeOrNotAtAll) {
@@ -150,17 +151,32 @@ constexpr std::string_view kStats = R"({"version": 1, "devices": [{"name": "ET0"
     "faults": 1, "ops": {"ADD": 1, "MUL_MAT": 1200}, "fallback_ops": {"SIN": 3}, "refused_ops": {"COS": 4}}]})";
 
 TEST(Summary, SaysWhatRanWhereAndWhatDidNot) {
-    EXPECT_THAT(split(summarise(kStats, "host", {}), '\n'),
+    EXPECT_THAT(split(summarise(kStats, {{"host"}}, {}), '\n'),
                 ElementsAre("ET0 (runs on: sim) ran 1,201 ops in 2 submissions", "MUL_MAT 1,200, ADD 1",
                             HasSubstr("Jobs that failed: 1."),
-                            "The model did not run whole: ET0 fell back to the CPU for SIN 3; ET0 refused COS 4."));
+                            "The model did not run whole: ET0 fell back to the CPU for SIN 3; ET0 refused COS 4; "
+                            "a job failed."));
+}
+
+std::string verdict(const Launch& launch, int faults = 0) {
+    constexpr std::string_view kStart = R"({"version": 1, "devices": [{"name": "ET0", "runs_on": "sim",
+        "submissions": 2, "ops": {"ADD": 1}, "fallback_ops": {}, "refused_ops": {}, "faults": )";
+    return split(summarise(fmt::format("{}{}}}]}}", kStart, faults), launch, {}), '\n').back();
+}
+
+TEST(Summary, CallsNoRunWholeThatFailedOrKeptLayersFromTheDevices) {
+    EXPECT_THAT(verdict({{"host", "-ngl", "99"}, {}}), HasSubstr("The model ran whole"));
+    EXPECT_EQ(verdict({{"host"}, {}}, 1), "The model did not run whole: a job failed.");
+    EXPECT_THAT(verdict({{"host", "-ngl", "5"}, {}}), HasSubstr("what -ngl 5 leaves on the CPU is not counted"));
+    EXPECT_THAT(verdict({{"host", "--cpu-moe"}, {}}), HasSubstr("what --cpu-moe leaves"));
+    EXPECT_THAT(verdict({{"host"}, {{"LLAMA_ARG_N_GPU_LAYERS", "5"}}}), HasSubstr("_LAYERS=5 leaves"));
 }
 
 TEST(Summary, ClaimsNothingFromStatsThatAreCutOrOfAnotherVersion) {
     for (size_t size = 1; size < kStats.size(); ++size) {
-        ASSERT_THAT(summarise(kStats.substr(0, size), "host", {}), HasSubstr("Not known"));
+        ASSERT_THAT(summarise(kStats.substr(0, size), {{"host"}}, {}), HasSubstr("Not known"));
     }
-    EXPECT_THAT(summarise(R"({"version": 2, "devices": []})", "host", {}), HasSubstr("another version"));
+    EXPECT_THAT(summarise(R"({"version": 2, "devices": []})", {{"host"}}, {}), HasSubstr("another version"));
 }
 
 }  // namespace
