@@ -27,8 +27,9 @@ def ops_of_ggml() -> set[str]:
 
 def answers_of(plugin: Path, device: str) -> list[Answer]:
     name = device.partition("@")[0]
-    command = [prepared.native_program("test-backend-ops"), "support", "-b", name]
-    run = launch([*command, "--output", "csv"], plugin, {"GGML_NPU_DEVICES": device})
+    program = prepared.native_program("test-backend-ops")
+    options = ("support", "-b", name, "--output", "csv")
+    run = launch([program, *options], plugin, {"GGML_NPU_DEVICES": device})
     rows = [row for row in csv.DictReader(run.stdout.splitlines()) if row["backend_name"] == name]
     if not rows:
         raise HostError(f"{device} did not answer: {'; '.join(run.plugin_messages) or run.stderr}")
