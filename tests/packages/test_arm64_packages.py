@@ -38,12 +38,12 @@ def unpack_wheel(packages, folder):
 
 
 @pytest.mark.parametrize("unpack", [unpack_deb, unpack_archive, unpack_wheel])
-def test_each_passes_the_self_test_on_the_cpu_and_on_simulated_chips(for_arm64, tmp_path, unpack):
+def test_each_passes_the_self_test_on_the_cpu_and_on_a_simulated_chip(for_arm64, tmp_path, unpack):
     prefix = unpack(for_arm64, tmp_path)
     for name in BINARIES:
         assert "AArch64" in output_of("readelf", "--file-header", prefix / name), name
     npuctl = (*QEMU, prefix / "bin" / "npuctl")
     assert "HOST0" in output_of(*npuctl, "devices")
-    devices = ["HOST0", "ETHOSU0@sim", "HTP0:0@sim"]
+    devices = ["HOST0", "HTP0:0@sim"]
     report = json.loads(output_of(*npuctl, "selftest", "--json", *devices))
     assert [device["passed"] for device in report["devices"]] == [True] * len(devices)

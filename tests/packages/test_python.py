@@ -64,6 +64,15 @@ def test_one_import_puts_pywhispercpp_on_the_plugin(environment, modules):
     assert "IM2COL" in assert_ran_whole(run).ops
 
 
+def test_npuctl_run_says_what_a_python_program_ran_where(environment):
+    program = ["python", "-c", f"import ggml_npu, pywhispercpp.model{transcribe()}"]
+    command = ["npuctl", "run", "--devices", "HOST1", "--", *program]
+    run = launch(command, None, on_path(environment)).checked()
+    assert SPOKEN in run.stdout
+    assert_ran_whole(run, "HOST1")
+    assert "MUL_MAT" in run.stderr
+
+
 def test_a_bad_setting_raises_an_error_and_the_program_can_mend_it(environment):
     run = python(
         environment,

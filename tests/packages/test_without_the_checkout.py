@@ -13,7 +13,7 @@ from bindings import generate, python
 from expectations import assert_ran_whole
 from hosts import prepared
 from hosts.launch import launch
-from packaged import make_packages, new_environment, on_path, output_of, unpack_and_move
+from packaged import AWKWARD, make_packages, new_environment, on_path, output_of, unpack_and_move
 from question import ANSWER, ask, question_command
 
 pytestmark = pytest.mark.slow
@@ -24,9 +24,11 @@ on_each_device = pytest.mark.parametrize("device", ["HOST0", "ET0@sim", "HTP0:0@
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
     """The packages, and an environment with what `pip install git+file://...` gave."""
-    checkout, scratch = (tmp_path_factory.mktemp(name) for name in ("checkout", "scratch"))
+    checkout = tmp_path_factory.mktemp("checkout") / AWKWARD
+    scratch = tmp_path_factory.mktemp("scratch")
     # The second build takes the objects of the first.
     settings = {
+        "CXX": "c++",
         "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
         "CCACHE_BASEDIR": str(tmp_path_factory.getbasetemp()),
         "CCACHE_NOHASHDIR": "1",
