@@ -68,7 +68,7 @@ void print_table() {
     const std::shared_ptr<Device> device = open_devices(settings).at(0);
     fmt::print("| 1024 x 1024 weights | packets, N = 1 | packets, N = 32 |\n|---|---|---|\n");
     for (uint32_t index = 0; index < kTypeCount; ++index) {
-        if (const auto type = static_cast<Type>(index); is_quantised(type)) {
+        if (const auto type = static_cast<Type>(index); is_quantised(type) && !is_host_only(type)) {
             fmt::print("| {} | {} | {} |\n", traits(type).name, packets_of_product(device, type, 1),
                        packets_of_product(device, type, 32));
         }
