@@ -51,4 +51,4 @@ def test_products_agree_with_ggml(plugin, isa):
     pattern = r"^(?!.*=iq[123]_).*type_b=f32,m=16,n=(1|16),k=256,bs=.1,1.,nr=.1,1.,"
     program = [*emulator(isa), prepared.arm64_program("test-backend-ops")]
     passed, _ = passed_cases(plugin, "-o", "MUL_MAT", "-p", pattern, program=program)
-    assert passed["MUL_MAT"] >= 20
+    assert passed["MUL_MAT"] >= 53

@@ -1,6 +1,7 @@
 """The unit tests of the CPU's kernels, built for arm64."""
 
 import json
+from collections import Counter
 
 import pytest
 
@@ -29,6 +30,13 @@ def test_the_portable_kernels_pass(tmp_path):
 
 @pytest.mark.slow
 def test_the_conformance_suite_passes_on_the_cpu_and_the_simulators(tmp_path):
-    assert (
-        len(passed_tests("neon-i8mm", built("arm64", "bin/test-conformance"), "*", tmp_path)) >= 100
+    # Our Ethos-U driver maps pages twice with mremap, which qemu-user refuses. tests/linux boots an
+    # arm64 kernel for that chip.
+    passed = passed_tests(
+        "neon-i8mm", built("arm64", "bin/test-conformance"), "-*/ethosu", tmp_path
+    )
+    kinds = Counter(test.get("value_param") for test in passed)
+    print(kinds)
+    assert all(
+        kinds[kind] >= 25 for kind in ("host", "hexagon", "blackhole", "wormhole", "example")
     )

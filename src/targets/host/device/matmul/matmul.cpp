@@ -26,6 +26,10 @@ constexpr uint32_t kGrids = 2;
 constexpr size_t kGatheredBytes = kHasGrid ? host::kMostIntegerDepth / 32 * kGatheredRunBytes : 0;
 
 static_assert(round_up(kFloatDepth, kTriple) <= kLongestRow);
+// No expanded integer takes over two bytes, with its share of the scales.
+static_assert(size_t{host::kMostJobRows} * (2 * host::kMostIntegerDepth + kMostColumns * sizeof(float)) +
+                  kGrids * kGatheredBytes + (kChunk + kFloatDepth + kStrip * kRowPitch) * sizeof(float) <
+              host::kScratchBytes - host::kKeptBytes);
 
 class Product {
 public:
