@@ -31,10 +31,9 @@ def test_the_portable_kernels_pass(tmp_path):
 @pytest.mark.slow
 def test_the_conformance_suite_passes_on_the_cpu_and_the_simulators(tmp_path):
     # Our Ethos-U driver maps pages twice with mremap, which qemu-user refuses. tests/linux boots an
-    # arm64 kernel for that chip.
-    passed = passed_tests(
-        "neon-i8mm", built("arm64", "bin/test-conformance"), "-*/ethosu", tmp_path
-    )
+    # arm64 kernel for that chip. And a program under qemu-user can't start itself again.
+    others = "-*/ethosu:*AProcessCanExit*"
+    passed = passed_tests("neon-i8mm", built("arm64", "bin/test-conformance"), others, tmp_path)
     kinds = Counter(test.get("value_param") for test in passed)
     print(kinds)
     assert all(
