@@ -100,8 +100,8 @@ def test_the_deb_runs_smollm(from_deb, device):
     # The host needs this library, which is none of the package's business.
     openmp = output_of("g++", "-print-file-name=libgomp.so.1").strip()
     shutil.copy(openmp, from_deb / "usr" / "lib")
-    host = question_command(*choose(device))
-    run = launch(inside(from_deb, *host), "/usr/lib/libggml-npu.so", {"GGML_NPU_DEVICES": device})
+    command = ["npuctl", "run", "--devices", device, "--", *question_command("--no-warmup")]
+    run = launch(inside(from_deb, *command), None)
     assert ANSWER in run.checked().stdout
     assert_ran_whole(run, device)
 
