@@ -9,7 +9,7 @@ from hosts.launch import launch
 
 AWKWARD = "outils à côté"
 SIMULATORS = ["ET0@sim", "HTP0:0@sim", "TT0@sim", "ETHOSU0@sim"]
-LIBRARIES = ["ggml-npu", "ggml-npu-fastrpc-sim", "npu-accel", "npu-delegate"]
+LIBRARIES = ["ggml-npu", "ggml-npu-fastrpc-sim", "npu-accel", "npu-delegate", "npu-probe"]
 BINARIES = ["bin/npuctl", *(f"lib/lib{name}.so" for name in LIBRARIES)]
 
 _BUILD_SECONDS = 60 * 60

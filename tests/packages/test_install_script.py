@@ -35,7 +35,9 @@ def upgrade(tmp_path):
             calls=0
             {command}() {{ if ((++calls == 2)); then {fault}; fi; command {command} "$@"; }}
             install_tree "$2" "$3" || exit"""
-        return launch(["bash", "-c", script, "bash", ROOT, new, prefix], None), contents(prefix)
+        # Tests that run in the background, or under nohup, inherit signals that are ignored.
+        bash = ["env", "--default-signal", "bash", "-c", script, "bash"]
+        return launch([*bash, ROOT, new, prefix], None), contents(prefix)
 
     return upgrade
 
