@@ -8,14 +8,15 @@ install_tree() (
   mkdir -p "$destination" && exec {lock}<"$destination" && flock "$lock" || exit
 
   trap 'rm -f "${copies[@]}"' EXIT
-  while IFS= read -r -d '' file; do
-    place=$destination/$file
+  shopt -s globstar dotglob
+  for file in "$source"/**/*; do
+    [[ -d $file && ! -L $file ]] && continue
+    place=$destination/${file#"$source"/}
     [[ -d $place ]] && die "$place is a folder, where a file belongs"
     places+=("$place") copies+=("${place%/*}/.${place##*/}.partial")
     mkdir -p "${place%/*}" &&
-      cp --no-dereference --preserve=mode --remove-destination "$source/$file" "${copies[-1]}" || exit
-  done < <(find "$source" -not -type d -printf '%P\0')
-  wait $! || exit
+      cp --no-dereference --preserve=mode --remove-destination "$file" "${copies[-1]}" || exit
+  done
 
   trap '' HUP INT QUIT TERM
   for index in "${!places[@]}"; do
