@@ -37,7 +37,20 @@ NPU_INLINE void unrolled(Body body) {
 }
 
 // The loop's instructions are written out, which fixes their order. The small cores run them in that order, and GCC
-// would finish one sum after another, and spill the operands.
+// would finish one sum after another, and spill the operands. Each has a function, since Clang does not capture an
+// instruction's operands in a generic lambda.
+
+NPU_INLINE void copy_bits(Ints& to, Floats from) {
+    __asm__ volatile("mov %0.16b, %1.16b" : "=w"(to) : "w"(from));
+}
+
+NPU_INLINE void subtract_from_bits(Floats& difference, Ints bits, Floats amount) {
+    __asm__ volatile("fsub %0.4s, %1.4s, %2.4s" : "=w"(difference) : "w"(bits), "w"(amount));
+}
+
+NPU_INLINE void add_product(Floats& totals, Floats values, Floats factors) {
+    __asm__ volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(totals) : "w"(values), "w"(factors));
+}
 
 #ifdef __ARM_FEATURE_MATMUL_INT8
 
@@ -61,7 +74,7 @@ NPU_INLINE void scale_by(Floats& values, const OfColumns<Floats>& columns) {
 
 template <size_t kPair>
 NPU_INLINE void add_scaled(Floats& totals, Floats rows, const OfColumns<Floats>& columns) {
-    __asm__ volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(totals) : "w"(rows), "w"(columns.of[kPair]));
+    add_product(totals, rows, columns.of[kPair]);
 }
 
 NPU_INLINE void interleave(const uint32x4x4_t& columns, OfColumns<Words>* to) {
@@ -166,7 +179,7 @@ NPU_INLINE void add_group(const GridRun<kGroups, kHasBase>& strip, const Gathere
     };
     unrolled<kVectors>([&](auto i) __attribute__((always_inline)) {
         load(Index<0>(), i);
-        __asm__ volatile("mov %0.16b, %1.16b" : "=w"(sums[i]) : "w"(origin));
+        copy_bits(sums[i], origin);
     });
     unrolled<kGroupSteps>([&](auto step) __attribute__((always_inline)) {
         unrolled<kVectors>([&](auto i) __attribute__((always_inline)) {
@@ -179,14 +192,12 @@ NPU_INLINE void add_group(const GridRun<kGroups, kHasBase>& strip, const Gathere
             bases.template load<i, kScales + kRowBytes, sizeof(input.codes) + (1 + kGroup) * kColumnBytes>(strip,
                                                                                                            input);
         }
-        __asm__ volatile("fsub %0.4s, %1.4s, %2.4s" : "=w"(products[i]) : "w"(sums[i]), "w"(origin));
+        subtract_from_bits(products[i], sums[i], origin);
     });
     unrolled<kSharesScale ? 0 : kVectors>(
         [&](auto i) __attribute__((always_inline)) { scale_by<i / kRowVectors>(products[i], scales.columns); });
     unrolled<kVectors>([&](auto i) __attribute__((always_inline)) {
-        __asm__ volatile("fmla %0.4s, %1.4s, %2.4s"
-                         : "+w"(totals[i])
-                         : "w"(products[i]), "w"(scales.rows[i % kRowVectors]));
+        add_product(totals[i], products[i], scales.rows[i % kRowVectors]);
     });
     unrolled<kHasBase ? kVectors : 0>([&](auto i) __attribute__((always_inline)) {
         add_scaled<i / kRowVectors>(totals[i], bases.rows[i % kRowVectors], bases.columns);

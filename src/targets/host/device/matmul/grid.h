@@ -38,7 +38,7 @@ struct GridExpansion {
     static constexpr TileKernel kMultiply = multiply_grid<kForm.groups, kForm.has_base, kForm.shares_scale>;
 
     /// Four of the strip's rows.
-    NPU_INLINE static void expand_half(typename From::Block rows, uint32_t run, Run& to) {
+    NPU_INLINE static void expand_half(From::Block rows, uint32_t run, Run& to) {
         const size_t first = rows.vector * kStepWords;
         const auto codes = [&](size_t step) __attribute__((always_inline)) {
             return vreinterpretq_u32_u8(vreinterpretq_u8_u32(From::codes(rows, run, step)) - uint8_t{From::kZero});

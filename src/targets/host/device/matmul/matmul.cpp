@@ -27,7 +27,7 @@ constexpr size_t kGatheredBytes = kHasGrid ? host::kMostIntegerDepth / 32 * kGat
 
 static_assert(round_up(kFloatDepth, kTriple) <= kLongestRow);
 // No expanded integer takes over two bytes, with its share of the scales.
-static_assert(size_t{host::kMostJobRows} * (2 * host::kMostIntegerDepth + kMostColumns * sizeof(float)) +
+static_assert(size_t{host::kMostJobRows} * (size_t{2} * host::kMostIntegerDepth + kMostColumns * sizeof(float)) +
                   kGrids * kGatheredBytes + (kChunk + kFloatDepth + kStrip * kRowPitch) * sizeof(float) <
               host::kScratchBytes - host::kKeptBytes);
 
@@ -232,6 +232,7 @@ private:
 
     void multiply_grids(const Job& job, Pass pass, Upcoming& next) {
         const uint32_t grids = divide_up(pass.columns, kGridColumns);
+        const size_t share = next.share / grids;
         for (uint32_t grid = 0; grid < grids; ++grid) {
             const uint8_t* inputs[kGridColumns];
             for (uint32_t i = 0; i < kGridColumns; ++i) {
@@ -241,7 +242,6 @@ private:
                 gather_columns(inputs, pass.depth, method_, gathered_ + grid * kGatheredBytes);
             }
         }
-        const size_t share = next.share / grids;
         for (uint32_t strip = 0; strip < matrices_ * job.strips(); ++strip, pass.sums.first += kStrip) {
             Sums sums = pass.sums;
             for (uint32_t grid = 0; grid < grids; ++grid, sums.first += kGridColumns * sums.pitch) {
