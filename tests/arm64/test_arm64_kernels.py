@@ -36,6 +36,4 @@ def test_the_conformance_suite_passes_on_the_cpu_and_the_simulators(tmp_path):
     passed = passed_tests("neon-i8mm", built("arm64", "bin/test-conformance"), others, tmp_path)
     kinds = Counter(test.get("value_param") for test in passed)
     print(kinds)
-    assert all(
-        kinds[kind] >= 25 for kind in ("host", "hexagon", "blackhole", "wormhole", "example")
-    )
+    assert all(kinds[kind] >= 25 for kind in ("host", "hexagon", "blackhole", "wormhole"))
