@@ -104,7 +104,10 @@ need_native() (
   if [[ ! -f $build/build.ninja ]]; then
     say "Configuring $host.cpp"
     read -ra flags <<<"$NATIVE_FLAGS ${HOST_FLAGS[$host]}"
-    quietly cmake --fresh -S "$(source_folder "$host")" -B "$build" -G Ninja "${flags[@]}" ||
+    # With AVX-512, GCC 12 prints 14,000 lines of warnings about its own headers.
+    hush="-Wno-uninitialized -Wno-maybe-uninitialized"
+    CFLAGS="$hush ${CFLAGS-}" CXXFLAGS="$hush ${CXXFLAGS-}" \
+      quietly cmake --fresh -S "$(source_folder "$host")" -B "$build" -G Ninja "${flags[@]}" ||
       die "could not configure $host.cpp"
   fi
   [[ $(ninja -C "$build" -n "${targets[@]}") == *"no work to do"* ]] && exit
