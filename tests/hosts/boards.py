@@ -115,6 +115,15 @@ def ssh_server(folder):
         yield server
 
 
+def sshd_can_open_terminals():
+    """Most systems mount /dev/pts so that a new terminal has its group already."""
+    screen, terminal = os.openpty()
+    group = Path(os.ttyname(terminal)).group()
+    os.close(screen)
+    os.close(terminal)
+    return os.geteuid() == 0 or group == "tty"
+
+
 def android_board(folder):
     """Has Android's shell and tools, mksh and toybox, and no others."""
     tools, here = folder / "system", folder / "here"

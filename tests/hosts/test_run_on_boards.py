@@ -14,7 +14,7 @@ import time
 import pytest
 
 from background import LOOPBACK
-from boards import android_board, ssh_server
+from boards import android_board, ssh_server, sshd_can_open_terminals
 from hosts import prepared
 from hosts.stats import read_stats, why_not_whole, working_devices
 from question import ANSWER
@@ -226,6 +226,8 @@ def test_a_signal_reaches_the_program_on_the_board(board):
 
 
 def test_a_terminal_here_is_a_terminal_there(ssh_board):
+    if not sshd_can_open_terminals():
+        pytest.skip("sshd gives a terminal to the group tty, which here needs root")
     shell, flag, script = COUNT_SIGNALS
     command = (shell, flag, f"[ -t 0 ] && [ -t 1 ] || {{ echo ready; exit 1; }}; {script}")
     status, screen = press_control_c(*ssh_board.options, *command, settings=ssh_board.settings)
