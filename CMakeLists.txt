@@ -21,6 +21,13 @@ add_compile_options(-Wall -Wextra)
 if(GGML_NPU_SANITIZE)
   add_compile_options(-fsanitize=${GGML_NPU_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${GGML_NPU_SANITIZE})
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    # Our modules may leave no symbol undefined, so they need the sanitizer's library in its shared form.
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-resource-dir OUTPUT_VARIABLE resources OUTPUT_STRIP_TRAILING_WHITESPACE)
+    add_link_options(-shared-libsan -fuse-ld=lld LINKER:-rpath,${resources}/lib/linux)
+    # A simulator declares the structs of a vendor's C interface for itself, so its functions' types differ from ours.
+    add_compile_options(-fno-sanitize=function)
+  endif()
 endif()
 
 include(cmake/packages.cmake)

@@ -10,6 +10,7 @@ configure_preset() (
   need_packages libfmt-dev libcli11-dev nlohmann-json3-dev gcc-riscv64-unknown-elf clang-19 lld-19 \
     libfdt-dev libflatbuffers-dev libstb-dev libxxhash-dev
   if [[ $1 == arm64* ]]; then need_arm64; fi
+  if [[ $1 == ?san ]]; then need_packages libclang-rt-19-dev; fi
   cd "$ROOT" || exit
   quietly cmake --preset "$@" || die "could not configure the $1 build"
 )

@@ -25,6 +25,10 @@ function(npu_host_kernels isa platform lanes)
     $<IF:$<CONFIG:Debug>,-Og,-O3> -ffp-contract=fast -fno-math-errno -fno-exceptions -Wno-psabi ${ARGN})
 endfunction()
 
+# With any optimisation, Clang takes a minute to instrument these unrolled loops.
+set_source_files_properties(device/matmul/integer_methods.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<AND:$<CONFIG:Debug>,$<CXX_COMPILER_ID:Clang>>:-O0>)
+
 add_library(npu-host-target OBJECT cpu.cpp driver.cpp target.cpp thread_team.cpp topology.cpp weights.cpp
   tuning/defaults.cpp tuning/file.cpp)
 target_link_libraries(npu-host-target PRIVATE npu-runtime)

@@ -4,7 +4,8 @@
 
 set -euo pipefail
 functions=$(nm --demangle --defined-only --extern-only "${@:2}" | grep ' [TW] ')
-if grep --invert-match "npu::kernels::$1::" <<<"$functions"; then
+# nm leaves some of Clang's names mangled.
+if grep --invert-match -e "npu::kernels::$1::" -e " _ZN3npu7kernels${#1}$1" <<<"$functions"; then
   echo "these functions are compiled for $1, but shared" >&2
   exit 1
 fi

@@ -80,9 +80,10 @@ TEST(EtMatMul, AgreesWithExpertsGatesAndAddends) {
 TEST(EtMatMul, GivesZerosForATokenWithNoExpert) {
     const std::vector<float> values = Rig{.shires = 1}.compute(
         [](Workbench& bench) {
+            // Drawn first, whatever the compiler's order of arguments: other draws give some row a scale of zero.
+            const TensorId weights = bench.weights(Type::Q4_0, {32, 16, 2});
             bench.step(Op::MatMul, bench.random(Type::F32, {16, 3}),
-                       {bench.weights(Type::Q4_0, {32, 16, 2}), bench.random(Type::F32, {32, 3}),
-                        bench.integers({3}, {0, -1, 1})});
+                       {weights, bench.random(Type::F32, {32, 3}), bench.integers({3}, {0, -1, 1})});
         },
         Kernel::MatMul);
     for (size_t i = 0; i < values.size(); ++i) {

@@ -102,7 +102,7 @@ void round_half(const float* values, uint32_t depth, size_t half, ShortStrip& st
     strip.starts[half] = -products;
 }
 
-NPU_INLINE Words add_codes(Words a, Words b) {
+[[maybe_unused]] NPU_INLINE Words add_codes(Words a, Words b) {
     return bits_as<Words>(bits_as<Codes16>(a) + bits_as<Codes16>(b));
 }
 
