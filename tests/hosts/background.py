@@ -56,12 +56,15 @@ class Background:
         (kibibytes,) = re.findall(rf"{field}:\s+(\d+) kB", (self._proc / "status").read_text())
         return int(kibibytes) * 1024
 
-    def wait_until(self, condition, what):
+    def wait_until(self, condition, what, may_finish=False):
+        """With `may_finish`, the program may also bring it about and end well between two polls."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         while (status := self._process.poll()) is None and time.monotonic() < deadline:
             if condition():
                 return
             time.sleep(_POLL_SECONDS)
+        if may_finish and status == 0 and condition():
+            return
         fate = "hung" if status is None else f"ended with status {status}"
         raise HostError(f"{self._command} {fate} before {what}:\n{self.log()[-2000:]}")
 

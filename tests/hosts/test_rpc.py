@@ -96,7 +96,8 @@ def kill_a_client(server, tokens, batch):
     ]
     before = server.graphs()
     with in_background(command, None) as client:
-        client.wait_until(lambda: server.graphs() > before, "the server ran its first graph")
+        first_graph = "the server ran its first graph"
+        client.wait_until(lambda: server.graphs() > before, first_graph, may_finish=True)
         in_use = server.program.memory_bytes()
     at_the_kill = server.graphs()
     server.wait_until_alone()
