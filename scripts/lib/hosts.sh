@@ -104,6 +104,10 @@ need_native() (
   if [[ ! -f $build/build.ninja ]]; then
     say "Configuring $host.cpp"
     read -ra flags <<<"$NATIVE_FLAGS ${HOST_FLAGS[$host]}"
+    if [[ $host == llama ]]; then
+      cp "$ROOT/scripts/lib/llama.cmake" "$build" # which may outlive this checkout
+      flags+=("-DCMAKE_PROJECT_llama.cpp_INCLUDE=$build/llama.cmake")
+    fi
     # With AVX-512, GCC 12 prints 14,000 lines of warnings about its own headers.
     hush="-Wno-uninitialized -Wno-maybe-uninitialized"
     CFLAGS="$hush ${CFLAGS-}" CXXFLAGS="$hush ${CXXFLAGS-}" \
