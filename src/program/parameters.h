@@ -203,7 +203,7 @@ struct FrameParameters {
 };
 
 union Parameters {
-    uint32_t words[14];
+    uint32_t words[14];     // `{}` zeroes them all, but `{.rope = ...}` may leave the rest undefined
     Arithmetic arithmetic;  // Binary
     Activation activation;  // Unary, Glu
     uint32_t descending;    // Argsort

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "runtime/bytes.h"
 #include "runtime/memory/range.h"
 #include "targets/hexagon/planner/kernels.h"
 
@@ -80,7 +81,7 @@ Plan plan_program(std::span<const Command> commands, std::span<const View> views
             task.flags |=
                 rotations.claim(command, {rope_slot::kPositions, rope_slot::kFactors}, [&](const Command& owner) {
                     return tokens_of(owner) == tokens_of(command) &&
-                           std::ranges::equal(owner.parameters.words, command.parameters.words);
+                           std::ranges::equal(bytes_of(owner.parameters.rope), bytes_of(command.parameters.rope));
                 });
         }
         if ((task.kernel == Kernel::MatMul || task.kernel == Kernel::Rope) && (task.flags & task_flag::kReuses) == 0) {
