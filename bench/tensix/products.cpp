@@ -5,15 +5,13 @@
 #include <CLI/CLI.hpp>
 
 #include "runtime/memory/range.h"
+#include "targets/tensix/device/matmul/fidelity.h"
 #include "targets/tensix/simulation.h"
 
 namespace npu::tensix {
 namespace {
 
 using Model = sim::tensix::Card;
-
-/// Four phases of fidelity take 64 cycles for tiles of 32 x 32.
-constexpr double kMultiplyAddsPerCycle = 32.0 * 32 * 32 / 64;
 
 /// A product of one input takes about as long as a few launches, and a graph has hundreds to a launch.
 constexpr uint32_t kRepeats = 10;
@@ -55,9 +53,10 @@ void print_cell(Model card, const Problem& problem) {
     const sim::tensix::Description chip = simulator->description();
     const double seconds = modelled_seconds(*target, problem, problem.rows == 1 ? kRepeats : 1);
     const double weights = 1.0 * problem.columns * problem.depth;
+    const double per_cycle = device::multiply_adds_per_cycle(card == Model::P100a || card == Model::P150);
     const double at_peak = problem.rows == 1
                                ? weights * sizeof(uint16_t) / chip.dram_bytes_per_second
-                               : weights * problem.rows / (kMultiplyAddsPerCycle * chip.cores * chip.cycles_per_second);
+                               : weights * problem.rows / (per_cycle * chip.cores * chip.cycles_per_second);
     fmt::print(" {:.1f} us, {:.0f}% |", seconds * 1e6, 100 * at_peak / seconds);
     std::fflush(stdout);
 }

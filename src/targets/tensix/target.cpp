@@ -7,6 +7,7 @@
 
 #include "runtime/error.h"
 #include "runtime/settings.h"
+#include "targets/tensix/device/matmul/fidelity.h"
 #include "targets/tensix/weights.h"
 
 namespace npu::tensix {
@@ -18,8 +19,6 @@ constexpr uint32_t kOurSlowness = 12, kVendorSlowness = 120;
 /// What packings leave free for tasks and workspaces: this share of the card, up to a limit.
 constexpr uint64_t kReserveDivisor = 16, kLargestReserve = uint64_t{1} << 30;
 
-/// A core multiplies two tiles of 32 x 32 in 64 cycles, at the four phases of fidelity that the kernels use.
-constexpr double kMultiplyAddsPerCycle = 512;
 /// The vendor gives 512 GB/s for a p150's eight banks, and 288 for a Wormhole.
 constexpr double kBlackholeBankBytesPerSecond = 64e9, kWormholeBytesPerSecond = 288e9;
 
@@ -80,14 +79,15 @@ Limits CardTarget::limits(const Settings& settings) const {
                                              ? kWormholeBytesPerSecond
                                              : kBlackholeBankBytesPerSecond * static_cast<double>(plan.banks.size()),
                      .source =
-                         "the vendor's figures: the peak of DRAM, and of these cores' matrix units at four phases "
-                         "and this clock"};
+                         "the vendor's figures: the peak of DRAM, and of these cores' matrix units at this clock "
+                         "and the kernels' phases of fidelity"};
     if (card().transport() != "chip") {
         const bool is_ours = card().transport() == "sim";
         limits.timing = is_ours && settings.tenstorrent_timing ? Timing::Model : Timing::None;
         limits.timing_setting = is_ours ? "GGML_NPU_TT_TIMING=1" : "";
     }
-    limits.multiply_adds_per_second.fill(kMultiplyAddsPerCycle * 1e6 * plan.megahertz * plan.core_count());
+    const double per_cycle = device::multiply_adds_per_cycle(plan.chip == Chip::Blackhole);
+    limits.multiply_adds_per_second.fill(per_cycle * 1e6 * plan.megahertz * plan.core_count());
     return limits;
 }
 

@@ -35,6 +35,27 @@ Build gated_product(Type type, uint32_t depth, uint32_t columns, uint32_t rows, 
     };
 }
 
+/// The first step sums to -2^-19, all of it from the fourth phase. That is the last place of the second step, whose
+/// terms are 16 and -16, so with four phases a Wormhole gives -255 and not 1.
+Build cancelling_product(uint32_t rows) {
+    return [=](Workbench& bench) {
+        constexpr uint32_t kDepth = 64;
+        const auto repeated = [&](Type type, uint32_t count, const std::vector<float>& pairs) {
+            std::vector<float> values(size_t{count} * kDepth);
+            for (size_t row = 0; row < count; ++row) {
+                for (size_t i = 0; i < pairs.size(); ++i) {
+                    values[row * kDepth + i / 2 * npu::tensix::kFaceSide + i % 2] = pairs[i];
+                }
+            }
+            return bench.floats(type, {kDepth, count}, values);
+        };
+        const TensorId weights = repeated(Type::F16, 16, {-1 - 0x1p-9F, 1, 4, -4, 1});
+        bench.view(weights).constant = 1;
+        const TensorId inputs = repeated(Type::F32, rows, {1 + 0x1p-10F, 1 + 0x1p-9F + 0x1p-10F, 4, 4, 1});
+        bench.step(Op::MatMul, bench.empty(Type::F32, {16, rows}), {weights, inputs});
+    };
+}
+
 struct ProductCase {
     Case of;
     Way way;
@@ -95,6 +116,8 @@ std::vector<Case> all_cases() {
     // An error in a logit grows with the logit, and adds to that of the second product.
     constexpr double kAttended = 4 * kMultiplied;
     std::vector<Case> cases = {
+        {"one_input_whose_sums_cancel", cancelling_product(1), kMultiplied},
+        {"inputs_whose_sums_cancel", cancelling_product(20), kMultiplied},
         {"attention_of_one_token",
          attention({.tokens = 1, .keys = 1120, .heads = 2, .key_heads = 1, .unused_keys = 20}), kAttended},
         {"attention_of_many_tokens",

@@ -3,6 +3,7 @@
 #include "targets/tensix/device/matmul/product.h"
 
 #include "targets/tensix/device/isa/units.h"
+#include "targets/tensix/device/matmul/fidelity.h"
 
 namespace npu::tensix::device {
 namespace {
@@ -11,7 +12,7 @@ using namespace unpack_flag;
 
 constexpr Counters kA = Counters::UnpackerA, kB = Counters::UnpackerB;
 constexpr uint32_t kFacesInGroup = kSourceRows / kFaceSide;
-constexpr uint32_t kPhases = 4;
+constexpr uint32_t kPhases = phases_of_fidelity(kIsBlackhole);  // releasing a bank goes back to the first
 constexpr uint32_t kBanks = 2;
 
 struct RowBlock {

@@ -1,4 +1,4 @@
-// Multiplies panels in L1 on the matrix unit, at full fidelity, with sums of F32.
+// Multiplies panels in L1 on the matrix unit, with sums of F32.
 //
 // Activations go to SrcB and weights to SrcA. No element is a NaN or an infinity to the matrix unit, and zero times
 // anything is zero, so a panel's padding may hold anything if the other's holds zeros.
