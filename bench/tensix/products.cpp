@@ -5,7 +5,7 @@
 #include <CLI/CLI.hpp>
 
 #include "runtime/memory/range.h"
-#include "targets/tensix/device/matmul/fidelity.h"
+#include "runtime/settings.h"
 #include "targets/tensix/simulation.h"
 
 namespace npu::tensix {
@@ -53,10 +53,9 @@ void print_cell(Model card, const Problem& problem) {
     const sim::tensix::Description chip = simulator->description();
     const double seconds = modelled_seconds(*target, problem, problem.rows == 1 ? kRepeats : 1);
     const double weights = 1.0 * problem.columns * problem.depth;
-    const double per_cycle = device::multiply_adds_per_cycle(card == Model::P100a || card == Model::P150);
-    const double at_peak = problem.rows == 1
-                               ? weights * sizeof(uint16_t) / chip.dram_bytes_per_second
-                               : weights * problem.rows / (per_cycle * chip.cores * chip.cycles_per_second);
+    const double peak = target->limits({}).multiply_adds_per_second[static_cast<size_t>(Type::F16)];
+    const double at_peak =
+        problem.rows == 1 ? weights * sizeof(uint16_t) / chip.dram_bytes_per_second : weights * problem.rows / peak;
     fmt::print(" {:.1f} us, {:.0f}% |", seconds * 1e6, 100 * at_peak / seconds);
     std::fflush(stdout);
 }
